@@ -1,0 +1,28 @@
+"""Array types, and the blocks and samples that keep large arrays cheap."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+# A block and its temporaries stay within a core's cache.
+BLOCK_CELLS = 1 << 16
+
+
+def row_blocks(rows: int, columns: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
+    """Cut `rows` rows into consecutive slices of about `cells` cells."""
+    step = max(1, cells // max(1, columns))
+    for start in range(0, rows, step):
+        yield slice(start, min(rows, start + step))
+
+
+def sample_rows(rows: int, most: int, seed: int = 0) -> Ints:
+    """Return the sorted positions of a seeded sample; all of them if there are few enough."""
+    if rows <= most:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))

@@ -1,0 +1,1 @@
+"""Reading model outputs from files, and writing results."""

@@ -1,0 +1,1 @@
+"""Calibration methods: one a file, named in `table`, and run by `fitting`."""

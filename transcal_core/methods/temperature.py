@@ -1,0 +1,10 @@
+"""Temperature scaling (eq. 3)."""
+
+from transcal_core.methods.base import Fit, Options
+from transcal_core.problem import Problem
+from transcal_core.transforms import Temperature
+
+
+def fit(problem: Problem, options: Options) -> Fit:
+    temperature, notices = problem.source_fit
+    return Fit(Temperature(temperature), notices=notices)

@@ -1,0 +1,187 @@
+"""A data set without its target labels, and the results that methods share."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from transcal_core.arrays import Bools, Floats, Ints
+from transcal_core.data import ShiftData
+from transcal_core.errors import InputError
+from transcal_core.notices import Notice
+from transcal_core.softmax import top_confidence, unmasked
+from transcal_core.source_temperature import nll_temperature
+from transcal_core.weights import Weights, weight_faults
+
+if TYPE_CHECKING:
+    from transcal_core.confidence_curve import ConfidenceCurve
+    from transcal_core.domain_model import DomainScores
+
+Result = TypeVar("Result")
+WeightChoice = str | ArrayLike | None
+
+_ON_LOGITS = Notice(
+    "weights-from-logits",
+    "There are no features, so the shift was judged from the logits.",
+    "Add features to see shifts that the logits hide.",
+    "info",
+)
+_NO_TRAINING_SPLIT = Notice(
+    "weights-cross-fitted",
+    "There are no training features, so weights are cross-fitted on the validation rows.",
+    level="info",
+)
+_NOT_CONVERGED = Notice(
+    "weights-not-converged",
+    "The model behind the weights stopped at its limit of steps, so they are approximate.",
+    "Features of very different scales cause this; standardise them.",
+)
+
+
+class Problem:
+    """All that a label-free method is given. Each result is computed once, when first needed.
+
+    SciPy is imported late, so that a page can draw its first chart before any fit.
+    """
+
+    def __init__(self, data: ShiftData) -> None:
+        self.data = data.without_target_labels()
+        self._results: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """Return what `compute` gives, calling it only the first time that `key` is seen."""
+        if key not in self._results:
+            self._results[key] = compute()
+        result: Result = self._results[key]
+        return result
+
+    @cached_property
+    def val_predictions(self) -> Ints:
+        predictions: Ints = self.data.source_val_logits.argmax(axis=1)
+        return predictions
+
+    @cached_property
+    def target_predictions(self) -> Ints:
+        predictions: Ints = self.data.target_logits.argmax(axis=1)
+        return predictions
+
+    @cached_property
+    def val_correct(self) -> Bools:
+        correct: Bools = self.val_predictions == self.data.source_val_labels
+        return correct
+
+    @property
+    def source_accuracy(self) -> float:
+        return float(self.val_correct.mean())
+
+    @cached_property
+    def source_fit(self) -> tuple[float, tuple[Notice, ...]]:
+        """The source-NLL temperature and its notices."""
+        return nll_temperature(self.data.source_val_logits, self.data.source_val_labels)
+
+    @property
+    def source_temperature(self) -> float:
+        return self.source_fit[0]
+
+    @cached_property
+    def source_confidence(self) -> float:
+        """Mean validation confidence at the source temperature: TransCal's c."""
+        return float(top_confidence(self.data.source_val_logits, self.source_temperature).mean())
+
+    @cached_property
+    def target_curve(self) -> "ConfidenceCurve":
+        """Mean target confidence against temperature."""
+        from transcal_core.confidence_curve import ConfidenceCurve
+
+        return ConfidenceCurve.whole(self.data.target_logits)
+
+    def temperature_for(self, accuracy: float) -> float:
+        """Return the T at which mean target confidence is `accuracy`, kept just above chance."""
+        reachable = min(max(accuracy, 1 / self.data.n_classes + 0.01), 0.999)
+        return float(self.target_curve.solve(reachable))
+
+    @property
+    def has_features(self) -> bool:
+        return self.data.source_val_features is not None and self.data.target_features is not None
+
+    def representations(self) -> tuple[Floats, Floats]:
+        """Return validation and target features, or the logits in their place."""
+        data = self.data
+        if data.source_val_features is not None and data.target_features is not None:
+            return data.source_val_features, data.target_features
+        return unmasked(data.source_val_logits), unmasked(data.target_logits)
+
+    @cached_property
+    def domain_scores(self) -> "DomainScores":
+        """Out-of-fold log-odds of being a target row, for validation and target rows."""
+        from transcal_core.domain_model import cross_fit
+
+        return cross_fit(*self.representations())
+
+    @cached_property
+    def domain_auc(self) -> float:
+        from transcal_core.domain_model import domain_auc
+
+        return domain_auc(self.domain_scores)
+
+    @property
+    def weight_kinds(self) -> tuple[str, ...]:
+        """The kinds of weights that this data allows, the default first."""
+        published = self.has_features and self.data.source_train_features is not None
+        own = self.data.source_val_weights is not None
+        return ("user",) * own + ("published",) * published + ("cross-fitted",)
+
+    def weights(self, choice: WeightChoice = None) -> Weights:
+        """Return the weights of a kind, the default kind for None, or an array as it is."""
+        if choice is not None and not isinstance(choice, str):
+            return Weights.from_user(choice, len(self.data.source_val_labels))
+        kind = self.weight_kinds[0] if choice is None else choice
+        return self.once(("weights", kind), lambda: self._fit_weights(kind))
+
+    def faults_of(self, weights: Weights) -> tuple[Notice, ...]:
+        """Return the reasons not to trust these weights."""
+        return weight_faults(weights, 0.5 if weights.kind == "user" else self.domain_auc)
+
+    def _fit_weights(self, kind: str) -> Weights:
+        data = self.data
+        if kind == "user":
+            if data.source_val_weights is None:
+                raise InputError(
+                    "The data holds no weights of your own. Add a source_val_weights array or a "
+                    "weight column."
+                )
+            return Weights.from_user(data.source_val_weights, len(data.source_val_labels))
+        if kind == "published":
+            if data.source_train_features is None or not self.has_features:
+                raise InputError(
+                    "Published weights need training, validation and target features. Add them, "
+                    "or use cross-fitted weights."
+                )
+            from transcal_core.domain_model import fit_and_score
+
+            validation, target = self.representations()
+            logs, converged = fit_and_score(data.source_train_features, target, validation)
+            return Weights.from_logs("published", logs, () if converged else (_NOT_CONVERGED,))
+        if kind == "cross-fitted":
+            notices = () if self.domain_scores.converged else (_NOT_CONVERGED,)
+            return Weights.from_logs(
+                "cross-fitted", self.domain_scores.source, self.substitutes + notices
+            )
+        raise InputError(
+            f"Unknown weights {kind!r}. Use 'published', 'cross-fitted', 'user' or an array."
+        )
+
+    @property
+    def substitutes(self) -> tuple[Notice, ...]:
+        """Say what stands in for missing features or a missing training split."""
+        if not self.has_features:
+            return (_ON_LOGITS,)
+        return (_NO_TRAINING_SPLIT,) if self.data.source_train_features is None else ()
+
+    @cached_property
+    def val_class_mix(self) -> Floats:
+        """The share of each class among the validation labels."""
+        labels = self.data.source_val_labels
+        return np.bincount(labels, minlength=self.data.n_classes) / len(labels)

@@ -1,0 +1,1 @@
+"""The dashboard: page frame, state and controls. Nothing here is public."""
