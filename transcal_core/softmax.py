@@ -25,7 +25,7 @@ def top_confidences(logits: Floats, temperatures: Floats) -> Floats:
     """Return the top probability of every row at every temperature, shape (T, rows)."""
     totals = np.empty((len(temperatures), len(logits)))
     ones = np.ones(logits.shape[1])
-    for block in row_blocks(*logits.shape, cells=1 << 15):
+    for block in row_blocks(len(logits), logits.shape[1], cells=1 << 15):
         shifted = gaps(logits[block])
         scratch = np.empty_like(shifted)
         with np.errstate(over="ignore"):
