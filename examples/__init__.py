@@ -1,0 +1,1 @@
+"""The recipe for the shipped demos: `python -m examples.make_demos`."""

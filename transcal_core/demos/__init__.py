@@ -1,0 +1,78 @@
+"""The data sets that ship with the package. `python -m examples.make_demos` makes their files."""
+
+import csv
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from transcal_core.data import ShiftData
+from transcal_core.demos.catalogue import DEMOS, FOLDER, HISTORY_FILE, MODELS, Demo
+from transcal_core.errors import InputError
+
+__all__ = [
+    "ADAPTATION_DEMOS",
+    "DEFAULT_DEMO",
+    "DEMOS",
+    "Demo",
+    "TrainingPoint",
+    "demo_pictures",
+    "load_demo",
+    "training_history",
+]
+
+DEFAULT_DEMO = "handwriting"
+ADAPTATION_DEMOS: tuple[str, ...] = tuple(MODELS)
+"""The same network trained four ways; the first, with no adaptation, is the default demo."""
+
+_COLUMNS = ("id", "site", "date")
+
+
+@dataclass(frozen=True)
+class TrainingPoint:
+    """Measured target accuracy and uncalibrated ECE after an epoch, as fractions."""
+
+    model: str
+    epoch: int
+    accuracy: float
+    ece: float
+
+
+def load_demo(key: str) -> ShiftData:
+    """Return a demo's data, with its target labels, named by its title."""
+    arrays = _read(key, lambda name: name != "pictures")
+    columns = {name: arrays.pop(name) for name in _COLUMNS if name in arrays}
+    data = replace(ShiftData.from_arrays(**arrays), name=DEMOS[key].title)
+    if not columns:
+        return data
+    import pandas as pd
+
+    return replace(data, target_columns=pd.DataFrame(columns), id_column="id")
+
+
+def demo_pictures(key: str) -> NDArray[np.uint8] | None:
+    """Return what the model saw, shape (target rows, height, width), with 255 for full ink."""
+    return _read(key, lambda name: name == "pictures").get("pictures")
+
+
+def training_history() -> list[TrainingPoint]:
+    """Return every epoch of the four adaptation demos' training, model by model."""
+    with (FOLDER / HISTORY_FILE).open(encoding="utf-8", newline="") as file:
+        return [
+            TrainingPoint(
+                row["model"], int(row["epoch"]), float(row["accuracy"]), float(row["ece"])
+            )
+            for row in csv.DictReader(file)
+        ]
+
+
+def _read(key: str, wanted: Callable[[str], bool]) -> dict[str, Any]:
+    if key not in DEMOS:
+        raise InputError(f"Unknown demo {key!r}. Choose one of: {', '.join(DEMOS)}.")
+    arrays: dict[str, Any] = {}
+    for stem in DEMOS[key].files:
+        with np.load(FOLDER / f"{stem}.npz", allow_pickle=False) as file:
+            arrays |= {name: file[name] for name in file.files if wanted(name)}
+    return arrays
