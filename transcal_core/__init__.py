@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from transcal_core.calibrator import Calibrator
     from transcal_core.data import ShiftData
     from transcal_core.errors import InputError
+    from transcal_core.io.calibrator_file import load_calibrator
     from transcal_core.io.loading import load
     from transcal_core.methods.fitting import calibrate
     from transcal_core.notices import Notice
@@ -24,9 +25,19 @@ _HOMES = {
     "calibrate": "methods.fitting",
     "ece_surface": "surface",
     "load": "io.loading",
+    "load_calibrator": "io.calibrator_file",
 }
 
-__all__ = ["Calibrator", "InputError", "Notice", "ShiftData", "calibrate", "ece_surface", "load"]
+__all__ = [
+    "Calibrator",
+    "InputError",
+    "Notice",
+    "ShiftData",
+    "calibrate",
+    "ece_surface",
+    "load",
+    "load_calibrator",
+]
 
 
 def __getattr__(name: str) -> Any:

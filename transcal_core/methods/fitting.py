@@ -65,4 +65,4 @@ def fit_method(
         estimated_accuracy_=fit.estimated_accuracy,
         accuracy_interval_=fit.accuracy_interval,
         notices_=merge_notices(problem.data.notices, fit.notices),
-    )
+    ).with_reference(data)

@@ -1,0 +1,181 @@
+"""Writing results: whole or not at all, and with users' text kept as text."""
+
+import io
+import json
+import re
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from transcal_core.arrays import Floats, row_blocks
+from transcal_core.calibrator import Calibrator
+from transcal_core.data import ShiftData
+from transcal_core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FileKind = Literal["csv", "parquet"]
+TABLE_CELLS = 1 << 21
+
+# Both patterns mean the same to Python and to Arrow. A signed number is not a formula.
+_FORMULA = r"^(?:[\t\r]|[ \t\r\n]*[=+\-@＝＋－＠])"
+_NUMBER = r"^[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
+
+
+def spreadsheet_safe(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if re.match(_FORMULA, text) and not re.fullmatch(_NUMBER, text) else text
+
+
+@contextmanager
+def atomic_path(path: str | Path, *, folder: bool = False) -> Iterator[Path]:
+    """Yield a hidden path to write, which takes the place of `path` only if all goes well.
+
+    With `folder` it is a new folder, and never replaces one that holds anything.
+    """
+    try:
+        final = Path(path).resolve()
+        if folder and final.exists() and (not final.is_dir() or any(final.iterdir())):
+            raise InputError(f"{path} already exists. Name a new folder, or remove that one.")
+        if not folder and final.exists() and not final.is_file():
+            raise InputError(f"Cannot write {path}: it is a folder or a device. Name a file.")
+        temporary = final.with_name(f".transcal-{secrets.token_hex(6)}.partial")
+        if folder:
+            temporary.mkdir()
+        else:
+            temporary.touch(exist_ok=False)
+        try:
+            if final.exists():
+                shutil.copymode(final, temporary)
+            yield temporary
+            temporary.replace(final)
+        finally:
+            if folder:
+                shutil.rmtree(temporary, ignore_errors=True)
+            else:
+                temporary.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror or error}. Check that its folder exists, may "
+            "be written to and has room."
+        ) from error
+
+
+def probabilities_file(calibrator: Calibrator, data: ShiftData, kind: FileKind) -> bytes:
+    """Return a file of the target's ids, extra columns and calibrated probabilities."""
+    if kind not in ("csv", "parquet"):
+        raise InputError(f"Unknown kind of file {kind!r}. Use 'csv' or 'parquet'.")
+    extras = arrow_columns(data.target_columns)
+    tables = (
+        probabilities_table(
+            calibrator.target_probabilities(data, block),
+            calibrator.class_names_,
+            None if extras is None else extras[block],
+        )
+        for block in row_blocks(len(data.target_logits), data.n_classes, TABLE_CELLS)
+    )
+    sink = io.BytesIO()
+    write_tables(tables, sink, kind)
+    return sink.getvalue()
+
+
+def arrow_columns(frame: "pd.DataFrame | None") -> "pa.Table | None":
+    """Convert the user's columns. One of mixed types becomes text."""
+    if frame is None or not len(frame.columns):
+        return None
+    arrays = []
+    for _, column in frame.items():
+        try:
+            arrays.append(pa.array(column, from_pandas=True))
+        except (pa.ArrowException, OverflowError):
+            arrays.append(pa.array(column.map(str, na_action="ignore"), from_pandas=True))
+    return pa.table(arrays, names=[str(name) for name in frame.columns])
+
+
+def probabilities_table(
+    probabilities: Floats, class_names: Sequence[str], extras: "pa.Table | None"
+) -> pa.Table:
+    """Return the user's columns, then `prediction`, `confidence` and each `prob_<class>`."""
+    by_class = np.ascontiguousarray(probabilities.T)
+    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in class_names)
+    classes = pa.array([int(name) for name in class_names] if whole else class_names)
+    names = ["prediction", "confidence", *(f"prob_{name}" for name in class_names)]
+    columns = [classes.take(probabilities.argmax(axis=1)), by_class.max(axis=0), *by_class]
+    if extras is None:
+        return pa.table(columns, names=names)
+    return pa.table([*extras.columns, *columns], names=_kept(extras.column_names, names) + names)
+
+
+def _kept(theirs: list[str], ours: list[str]) -> list[str]:
+    """Rename the user's columns that clash, in any letter case, since SQL engines ignore it."""
+    taken, wanted = {name.lower() for name in ours}, {name.lower() for name in theirs}
+    kept = []
+    for original in theirs:
+        name = original
+        while name.lower() in taken or (name != original and name.lower() in wanted):
+            name = f"input_{name}"
+        taken.add(name.lower())
+        kept.append(name)
+    return kept
+
+
+def write_tables(tables: Iterable[pa.Table], sink: BinaryIO, kind: FileKind) -> None:
+    """Write one or more results of `probabilities_table`, holding one at a time."""
+    remaining = map(_for_spreadsheets, tables) if kind == "csv" else iter(tables)
+    first = next(remaining)
+    if kind == "csv":
+        writer = pa.csv.CSVWriter(sink, first.schema)
+    else:
+        # Probabilities neither repeat nor compress, and trying would take most of the time.
+        ours = first.column_names.index("confidence")
+        writer = pa.parquet.ParquetWriter(
+            sink,
+            first.schema,
+            use_dictionary=first.column_names[:ours],
+            write_statistics=first.column_names[: ours + 1],
+            compression=dict.fromkeys(first.column_names[:ours], "snappy"),
+        )
+    with writer:
+        for table in chain([first], remaining):
+            writer.write_table(table)
+
+
+def _for_spreadsheets(table: pa.Table) -> pa.Table:
+    return pa.table(
+        [_safe_column(column) for column in table.columns],
+        names=[spreadsheet_safe(name) for name in table.column_names],
+    )
+
+
+def _safe_column(column: pa.ChunkedArray) -> "pa.ChunkedArray | pa.Array":
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    kind = column.type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return column
+    if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType) or "binary" in str(kind):
+        column = pa.array([_as_text(value) for value in column.to_pylist()], pa.string())
+    text = column.cast(pa.string())
+    formula = pc.and_not(
+        pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NUMBER)
+    )
+    return pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
+
+
+def _as_text(value: object) -> str | None:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, list | dict):
+        return json.dumps(value, default=str, ensure_ascii=False)
+    return None if value is None else str(value)
