@@ -15,12 +15,14 @@ if TYPE_CHECKING:
     from transcal_core.methods.fitting import calibrate
     from transcal_core.notices import Notice
     from transcal_core.surface import ece_surface
+    from transcal_core.wrapper import ShiftCalibratedClassifier
 
 # Each name is imported on first use, so that starting the dashboard or a command stays quick.
 _HOMES = {
     "Calibrator": "calibrator",
     "InputError": "errors",
     "Notice": "notices",
+    "ShiftCalibratedClassifier": "wrapper",
     "ShiftData": "data",
     "calibrate": "methods.fitting",
     "ece_surface": "surface",
@@ -32,6 +34,7 @@ __all__ = [
     "Calibrator",
     "InputError",
     "Notice",
+    "ShiftCalibratedClassifier",
     "ShiftData",
     "calibrate",
     "ece_surface",
