@@ -13,18 +13,23 @@ _SOLVING_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class BlindShares:
-    """The share of errors that fall on rows whatever their confidence, once inputs have moved.
+class Allowances:
+    """How far real errors may depart from the assessment's ranking of the rows.
 
-    `likely` sets the estimate and `most` the top of its range; its bottom assumes none.
+    A blind error is one that falls on a row whatever its confidence. Shares are of all errors.
     """
 
-    likely: float
-    most: float
+    likely_blind: float
+    """The blind share behind the estimate once inputs have moved; it is 0 until they have."""
+    most_blind: float
+    """The blind share at the top of the range, once inputs have moved."""
+    most_blind_unmoved: float
+    sorting: float
+    """At the bottom of the range, the threshold sorts errors out 1 + `sorting` times over."""
 
 
 # Chosen by `python -m benchmarks.thresholds`, which says so when they no longer fit.
-BLIND_SHARES = BlindShares(likely=0.2, most=0.4)
+ALLOWANCES = Allowances(likely_blind=0.3, most_blind=0.4, most_blind_unmoved=0.2, sorting=1.0)
 
 
 def sums_from(confidence: Floats, thresholds: Floats, values: Floats | None = None) -> Floats:
@@ -38,15 +43,14 @@ def estimated_rates(
     confidence: Floats,
     thresholds: Floats,
     assessment: Assessment,
-    blind: BlindShares = BLIND_SHARES,
+    allowances: Allowances = ALLOWANCES,
 ) -> tuple[Floats, Floats, Floats]:
     """Return the error rate among automated rows, and its low and high ends, for each threshold.
 
     With every row automated these are one minus the assessment's accuracy and interval.
     """
     rows = np.maximum(sums_from(confidence, thresholds), 1.0)
-    if assessment.shift != "inputs":
-        blind = BlindShares(0.0, 0.0)
+    moved = assessment.shift == "inputs"
 
     def rate_if(accuracy: float, blind_share: float) -> Floats:
         wrong = 1.0 - _moved_to(assessment.row_correctness, accuracy)
@@ -54,11 +58,14 @@ def estimated_rates(
         return (1.0 - blind_share) * ranked + blind_share * (1.0 - accuracy)
 
     worst, best = assessment.interval
-    rate = rate_if(assessment.accuracy, blind.likely)
+    rate = rate_if(assessment.accuracy, allowances.likely_blind if moved else 0.0)
+    most = rate_if(worst, allowances.most_blind if moved else allowances.most_blind_unmoved)
+    least = rate_if(best, 0.0)
+    least = least * np.minimum(least / max(1.0 - best, _SURE), 1.0) ** allowances.sorting
     # The interval already allows for luck in the whole; what is left is which rows are automated.
     effective = rows / np.maximum(1.0 - rows / len(confidence), 1e-12)
-    low, _ = wilson_interval(np.minimum(rate_if(best, 0.0), rate), effective)
-    _, high = wilson_interval(np.maximum(rate_if(worst, blind.most), rate), effective)
+    low, _ = wilson_interval(np.minimum(least, rate), effective)
+    _, high = wilson_interval(np.maximum(most, rate), effective)
     return np.clip(rate, low, high), low, high
 
 

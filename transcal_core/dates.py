@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 # A few strays, such as "unknown", do not stop a column from being dates.
-_LEAST_SHARE = 0.8
+_LEAST_SHARE = 0.6
 _PROBED_VALUES = 200
 _TIME_OF_DAY = r",?[ T]\d{1,2}:\d{2}.*$"
 _PLAIN_FORMATS = ("%Y-%m-%d", "%Y-%m", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y")

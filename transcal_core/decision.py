@@ -132,7 +132,7 @@ def cost_per_thousand(
 def describe(outcome: Outcome) -> str:
     """Tell an outcome in two plain sentences."""
     if outcome.error_rate is None:
-        return "No case is that sure, so all 1,000 of every 1,000 go to a person."
+        return "No case is that sure, so every case goes to a person."
     automated = round(_CASES * outcome.automated)
     if outcome.automated == 1:
         split = "all are handled automatically"
@@ -145,7 +145,7 @@ def describe(outcome: Outcome) -> str:
     else:
         split = f"almost {'all' if automated else 'none'} are handled automatically"
     promised = _count(outcome.promised_errors)
-    promise = f"The model promises {promised} error{'' if promised[-2:] in ('1', ' 1') else 's'}"
+    noun = "error" if promised.split()[-1] == "1" else "errors"
     low, high = math.floor(outcome.errors_range[0]), math.ceil(outcome.errors_range[1] - 1e-3)
     if outcome.measured:
         truth = (
@@ -154,7 +154,10 @@ def describe(outcome: Outcome) -> str:
         )
     else:
         truth = f"without the true answers, we estimate that it makes {low:,} to {high:,}"
-    return f"Of every 1,000 cases, {split}. {promise} among the automated ones; {truth}."
+    return (
+        f"Of every 1,000 cases, {split}. "
+        f"The model promises {promised} {noun} among the automated ones; {truth}."
+    )
 
 
 def _count(errors: float) -> str:

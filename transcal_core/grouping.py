@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -90,13 +91,15 @@ def _by_period(days: pd.Series) -> Grouping:
 def _by_band(values: Floats, counts: Ints) -> Grouping:
     shares = np.arange(1, _BANDS) / _BANDS
     cuts = np.quantile(values, shares, method="inverted_cdf", weights=counts)
-    _, index = np.unique(np.searchsorted(cuts, values), return_inverse=True)
-    bands = [values[index == band] for band in range(index.max() + 1)]
-    ends = [(band.min(), band.max()) for band in bands]
-    edges = {end for pair in ends for end in pair}
-    digits = next(d for d in range(4, 18) if len({_number(e, d) for e in edges}) == len(edges))
-    names = (" to ".join(dict.fromkeys(_number(end, digits) for end in pair)) for pair in ends)
-    return Grouping(tuple(names), index, note="Grouped into bands of about equal size.")
+    cuts = np.unique(cuts[cuts < values.max()])
+    if not len(cuts):
+        cuts = np.sort(values)[-2:-1]
+    # As few digits as tell the cuts apart.
+    digits = next(d for d in range(4, 18) if len({_number(c, d) for c in cuts}) == len(cuts))
+    ends = [_number(cut, digits) for cut in cuts]
+    inner = (f"over {low}, up to {high}" for low, high in pairwise(ends))
+    names = (f"up to {ends[0]}", *inner, f"over {ends[-1]}")
+    return Grouping(names, np.searchsorted(cuts, values), note="Grouped into bands of values.")
 
 
 def _by_value(values: pd.Series, counts: Ints) -> Grouping:

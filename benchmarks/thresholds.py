@@ -1,0 +1,177 @@
+"""Promised against real error at confidence thresholds, and how well the estimated range holds.
+
+Run `python -m benchmarks.thresholds FOLDER` on a folder of labelled tasks.
+"""
+
+import argparse
+from collections.abc import Callable, Iterator
+from dataclasses import astuple
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from transcal_core import load
+from transcal_core.accuracy.assessment import assess
+from transcal_core.automated_errors import ALLOWANCES, Allowances, estimated_rates, sums_from
+from transcal_core.methods.base import Options
+from transcal_core.methods.fitting import fit_method
+from transcal_core.problem import Problem
+
+METHODS = ("none", "temperature", "transcal", "auto")
+THRESHOLDS = np.array([0.8, 0.9, 0.95])
+# With fewer automated rows the real rate is mostly luck, and any range holds it.
+FEWEST_ROWS = 30
+_CANDIDATES = [step / 10 for step in range(11)]
+_CONTROLS = ("noshift", "labelshift")
+_MISS_ALLOWED = 0.1
+_ENDS = ("estimate", "low", "high")
+
+
+def report(folder: str | Path) -> str:
+    """Return the tables as Markdown. Rates are percent of automated cases, averaged over tasks."""
+    cases = pd.DataFrame(
+        case for path in sorted(Path(folder).glob("*.npz")) for case in _cases(path)
+    )
+    if cases.empty:
+        raise SystemExit(f"{folder} holds no .npz task with target labels.")
+    scored = cases[cases.rows >= FEWEST_ROWS]
+    shipped = _scored_with(scored, ALLOWANCES)
+    ranges = {"shipped constants": shipped}
+    if scored.family.nunique() > 1:
+        ranges["each family left out"] = pd.concat(
+            _scored_with(own, _best_allowances(scored[scored.family != family]))
+            for family, own in scored.groupby("family")
+        )
+    ranges["no allowances"] = _scored_with(scored, Allowances(0.0, 0.0, 0.0, 0.0))
+    best = _best_allowances(scored)
+    verdict = "as shipped" if best == ALLOWANCES else f"but the code has {ALLOWANCES}"
+    return "\n\n".join(
+        [
+            _promises(cases, shipped),
+            _ranges(ranges),
+            f"Best on all these tasks: {best}, {verdict}.",
+        ]
+    )
+
+
+def family_of(task: str) -> str:
+    """Name the data behind a task, so that `both_pacs-…` is left out together with `pacs_…`."""
+    kind, _, rest = task.partition("_")
+    return rest.replace("_", "-").split("-")[0] if kind in ("both", *_CONTROLS) else kind
+
+
+def _cases(path: Path) -> Iterator[dict[str, object]]:
+    """Yield one case a method and threshold, with the estimates that each candidate gives."""
+    data = load(path)
+    if data.target_labels is None or (data.target_labels < 0).any():
+        return
+    problem = Problem(data)
+    assessment = assess(problem, Options())
+    wrong = (problem.target_predictions != data.target_labels) * 1.0
+    for method in METHODS:
+        calibrator = fit_method(method, data, problem, Options())
+        confidence = calibrator.predict_proba(data.target_logits).max(axis=1)
+        rows = sums_from(confidence, THRESHOLDS)
+        columns = {
+            "threshold": THRESHOLDS,
+            "rows": rows,
+            "automated": rows / len(wrong),
+            "promised": sums_from(confidence, THRESHOLDS, 1 - confidence) / np.maximum(rows, 1),
+            "real": sums_from(confidence, THRESHOLDS, wrong) / np.maximum(rows, 1),
+        }
+        for value in sorted({*_CANDIDATES, *astuple(ALLOWANCES)}):
+            rates = estimated_rates(confidence, THRESHOLDS, assessment, Allowances(*[value] * 4))
+            columns |= {f"{n} {value}": r for n, r in zip(_ENDS, rates, strict=True)}
+        for index in range(len(THRESHOLDS)):
+            yield {
+                "family": family_of(path.stem),
+                "tasks": "controls" if path.stem.startswith(_CONTROLS) else "shifted",
+                "moved": assessment.shift == "inputs",
+                "method": method,
+                **{name: values[index] for name, values in columns.items()},
+            }
+
+
+def _scored_with(cases: pd.DataFrame, chosen: Allowances) -> pd.DataFrame:
+    estimate, low = cases[f"estimate {chosen.likely_blind}"], cases[f"low {chosen.sorting}"]
+    high = cases[f"high {chosen.most_blind}"].where(
+        cases.moved, cases[f"high {chosen.most_blind_unmoved}"]
+    )
+    below, above = (low - cases.real).clip(lower=0), (cases.real - high).clip(lower=0)
+    return cases.assign(
+        error=(estimate - cases.real).abs(),
+        held=below + above < 1e-9,
+        above=above >= 1e-9,
+        width=high - low,
+        # The two halves of the interval score, which is least, on average, for the true 90% range.
+        low_score=2 / _MISS_ALLOWED * below - low,
+        high_score=2 / _MISS_ALLOWED * above + high,
+    )
+
+
+def _best_allowances(cases: pd.DataFrame) -> Allowances:
+    """Choose the estimate by its absolute error, and each end of the range by interval score."""
+    tried = {value: _scored_with(cases, Allowances(*[value] * 4)) for value in _CANDIDATES}
+
+    def best(loss: Callable[[pd.DataFrame], pd.Series]) -> float:
+        return min(tried, key=lambda value: loss(tried[value]).sum())
+
+    return Allowances(
+        likely_blind=best(lambda own: own.error),
+        most_blind=best(lambda own: own.high_score[own.moved]),
+        most_blind_unmoved=best(lambda own: own.high_score[~own.moved]),
+        sorting=best(lambda own: own.low_score),
+    )
+
+
+def _promises(cases: pd.DataFrame, scored: pd.DataFrame) -> str:
+    keys = ["tasks", "method", "threshold"]
+    automated = cases.groupby(keys).automated.mean()
+    groups = dict(list(scored.groupby(keys)))
+    rows = [
+        [
+            *key,
+            f"{100 * automated[key]:.0f}",
+            len(own),
+            f"{100 * own.promised.mean():.1f}",
+            f"{100 * own.real.mean():.1f}",
+            int((own.real > 2 * own.promised).sum()),
+            int(own.held.sum()),
+            f"{100 * own.width.mean():.0f}",
+        ]
+        for tasks in ("shifted", "controls")
+        for method in METHODS
+        for threshold in THRESHOLDS
+        if (own := groups.get(key := (tasks, method, threshold))) is not None
+    ]
+    header = "Tasks,Method,Threshold,Automated,Scored,Promised,Real,Over twice,Range held,Width"
+    return markdown(header.split(","), rows)
+
+
+def _ranges(ranges: dict[str, pd.DataFrame]) -> str:
+    rows = [
+        [
+            name,
+            tasks,
+            len(own),
+            *(f"{100 * own[column].mean():.0f}" for column in ("held", "above", "width")),
+            f"{100 * own.error.mean():.1f}",
+        ]
+        for name, cases in ranges.items()
+        for tasks, own in cases.groupby("tasks")
+    ]
+    header = ["Range", "Tasks", "Cases", "Held", "Real above it", "Width", "Estimate's error"]
+    return markdown(header, rows)
+
+
+def markdown(header: list[str], rows: list[list[object]]) -> str:
+    """Lay out a Markdown table."""
+    cells = [header, ["---"] * len(header), *([str(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    print(report(parser.parse_args().folder))

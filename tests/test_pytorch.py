@@ -1,0 +1,118 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from transcal_core import InputError
+from transcal_core.pytorch import collect
+
+torch = pytest.importorskip("torch", reason="PyTorch is optional: install the examples extra")
+nn = torch.nn
+
+
+@pytest.fixture
+def model():
+    torch.manual_seed(1)
+    return nn.Sequential(
+        nn.Linear(5, 16), nn.ReLU(inplace=True), nn.BatchNorm1d(16), nn.Dropout(), nn.Linear(16, 3)
+    )
+
+
+@pytest.fixture
+def rows(model):
+    inputs = torch.randn(90, 5, generator=torch.Generator().manual_seed(0))
+    with torch.no_grad():
+        labels = model.eval()(inputs).argmax(dim=1)
+    model.train()
+    return inputs, labels
+
+
+def loader(*tensors, shuffle=False):
+    return torch.utils.data.DataLoader(torch.utils.data.TensorDataset(*tensors), 32, shuffle)
+
+
+def state(model):
+    return [(module.training, len(module._forward_hooks)) for module in model.modules()]
+
+
+def test_outputs_are_those_of_evaluation_mode(model, rows):
+    inputs, labels = rows
+    data = collect(
+        model,
+        source_train=loader(*rows),
+        source_val=loader(*rows),
+        target=loader(inputs + 1),
+        class_names=["a", "b", "c"],
+    )
+    with torch.no_grad():
+        np.testing.assert_allclose(data.target_logits, model.eval()(inputs + 1), atol=1e-5)
+        np.testing.assert_allclose(data.source_train_features, model[:4](inputs), atol=1e-5)
+    np.testing.assert_array_equal(data.source_val_labels, labels)
+    assert data.class_names == ("a", "b", "c")
+    assert data.target_labels is None
+    assert data.target_dropout_logits is None
+
+
+def test_a_named_layer_survives_an_in_place_activation(model, rows):
+    data = collect(model, source_val=[rows], target=[rows], feature_layer="0")
+    np.testing.assert_allclose(data.target_features, model[0](rows[0]).detach(), atol=1e-6)
+
+
+def test_shuffled_rows_stay_aligned_and_repeat(model, rows):
+    model[3].p = 0.05
+
+    def run():
+        target = loader(*rows, shuffle=True)
+        return collect(model, source_val=[rows], target=target, dropout_passes=60)
+
+    data = run()
+    assert data.target_dropout_logits.shape == (60, 90, 3)
+    np.testing.assert_allclose(data.target_dropout_logits.mean(0), data.target_logits, atol=0.06)
+    np.testing.assert_array_equal(data.target_logits.argmax(axis=1), data.target_labels)
+    torch.rand(3)
+    assert run().digest == data.digest
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_the_model_and_the_random_state_are_left_alone(model, rows, fails):
+    model[3].eval()
+    before, random = state(model), torch.get_rng_state()
+    if fails:
+        with pytest.raises(RuntimeError, match="shapes"):
+            collect(model, source_val=[rows], target=[torch.zeros(4, 9)])
+    else:
+        collect(model, source_val=[rows], target=[rows], dropout_passes=2)
+    assert state(model) == before
+    assert model[2].num_batches_tracked == 0
+    assert torch.equal(torch.get_rng_state(), random)
+
+
+def test_keyword_batches_wrapped_logits_and_bfloat16(model, rows):
+    class Wrapped(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.inner = model.bfloat16()
+
+        def forward(self, pixels):
+            return SimpleNamespace(logits=self.inner(pixels))
+
+    batch = {"pixels": rows[0].bfloat16(), "labels": rows[1]}
+    data = collect(Wrapped(), source_val=[batch], target=[{"pixels": batch["pixels"]}])
+    assert (data.target_logits.argmax(axis=1) == data.source_val_labels).mean() > 0.9
+    assert data.target_features.shape == (90, 16)
+
+
+def test_mistakes_are_named(model, rows):
+    good = {"source_val": [rows], "target": [rows]}
+    for change, message in [
+        ({"source_val": [rows[0]]}, "source_val batch has no labels"),
+        ({"target": iter([])}, "target loader gave no batches"),
+        ({"feature_layer": "pool"}, "no layer named 'pool'"),
+        ({"dropout_passes": -1}, "dropout_passes is -1"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            collect(model, **good | change)
+    with pytest.raises(InputError, match="Dropout layer"):
+        collect(nn.Linear(5, 3), **good, dropout_passes=2)
+    with pytest.raises(InputError, match="returned a tuple"):
+        collect(nn.GRU(5, 3), **good)
