@@ -1,19 +1,23 @@
 """`ShiftData`: a model's outputs on a labelled source domain and on a target domain."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from transcal_core.arrays import Floats, Ints
+from transcal_core.io.checking import checked_columns, checked_fields
+from transcal_core.io.labels import UNKNOWN_LABEL
 from transcal_core.notices import Notice
 
 if TYPE_CHECKING:
     import pandas as pd
 
-UNKNOWN_LABEL = -1
+__all__ = ["UNKNOWN_LABEL", "ShiftData"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,15 +49,50 @@ class ShiftData:
     notices: tuple[Notice, ...] = ()
 
     @classmethod
-    def from_arrays(cls, **arrays: Any) -> "ShiftData":
-        """Build from arrays named as the attributes are."""
-        names = arrays.pop("class_names", None)
-        given: dict[str, Any] = {k: np.asarray(v) for k, v in arrays.items() if v is not None}
-        for key, value in given.items():
-            if value.dtype == np.float16:
-                given[key] = value.astype(np.float32)
-        names = range(given["target_logits"].shape[1]) if names is None else names
-        return cls(class_names=tuple(str(name) for name in names), **given)
+    def from_arrays(
+        cls,
+        *,
+        source_val_logits: ArrayLike,
+        source_val_labels: ArrayLike,
+        target_logits: ArrayLike,
+        source_train_logits: ArrayLike | None = None,
+        source_train_labels: ArrayLike | None = None,
+        source_train_features: ArrayLike | None = None,
+        source_val_features: ArrayLike | None = None,
+        target_features: ArrayLike | None = None,
+        target_labels: ArrayLike | None = None,
+        target_dropout_logits: ArrayLike | None = None,
+        source_val_weights: ArrayLike | None = None,
+        class_names: ArrayLike | None = None,
+        target_ids: ArrayLike | None = None,
+        target_columns: "pd.DataFrame | Mapping[str, ArrayLike] | None" = None,
+        name: str = "data",
+        score_kind: str | None = None,
+        label_kind: str | None = None,
+    ) -> "ShiftData":
+        """Check and convert arrays, lists, DataFrames or CPU tensors.
+
+        Scores are (rows, classes) or one binary column: logits, log-probabilities or
+        probabilities, told apart unless `score_kind` names one. Labels are names, numbers or
+        one-hot rows; `label_kind` forces "names", "from-0" or "from-1". Float32 and float64
+        logits and features are shared, not copied, so do not change them afterwards.
+        """
+        arrays = {
+            "source_val_logits": source_val_logits,
+            "source_val_labels": source_val_labels,
+            "target_logits": target_logits,
+            "source_train_logits": source_train_logits,
+            "source_train_labels": source_train_labels,
+            "source_train_features": source_train_features,
+            "source_val_features": source_val_features,
+            "target_features": target_features,
+            "target_labels": target_labels,
+            "target_dropout_logits": target_dropout_logits,
+            "source_val_weights": source_val_weights,
+        }
+        checked = checked_fields(arrays, class_names, score_kind, label_kind)
+        columns = checked_columns(target_ids, target_columns, len(checked["target_logits"]))
+        return cls(**checked, **columns, name=name)
 
     @property
     def n_classes(self) -> int:

@@ -1,13 +1,146 @@
-"""`load`: from files to `ShiftData`."""
+"""`load`: from files to `ShiftData`. `inspect`: the roles that it would give their contents."""
 
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from transcal_core.data import ShiftData
+from transcal_core.errors import InputError
+from transcal_core.io.assembly import joined, read_extras, read_fields, read_ids
+from transcal_core.io.bundles import ALL
+from transcal_core.io.checking import REQUIRED, checked_columns
+from transcal_core.io.contents import Reading
+from transcal_core.io.formats import SUFFIXES, stem_of
+from transcal_core.io.given import Given, listed
+from transcal_core.io.limits import Budget
+from transcal_core.io.names import TARGET
+from transcal_core.io.roles import RoleGuess, Roles
+from transcal_core.io.sources import Source, Upload, flatten, printable
+from transcal_core.io.survey import Survey, survey
+from transcal_core.notices import Notice, merge_notices
+
+__all__ = ["SUFFIXES", "RoleGuess", "inspect", "load"]
+
+_WANTED = {
+    "source_val_logits": "scores for labelled source rows that the model was not trained on",
+    "source_val_labels": "labels for the source validation rows",
+    "target_logits": "scores for the target rows",
+}
 
 
-def load(path: str | Path) -> ShiftData:
-    """Read an .npz whose keys are the arguments of `ShiftData.from_arrays`."""
-    with np.load(path, allow_pickle=False) as arrays:
-        return ShiftData.from_arrays(**arrays)
+def load(
+    *sources: Source | Iterable[Source],
+    roles: Mapping[str, str] | None = None,
+    class_names: Sequence[str] | None = None,
+    score_kind: str | None = None,
+    label_kind: str | None = None,
+    encoding: str | None = None,
+    max_gb: float | None = None,
+) -> ShiftData:
+    """Read model outputs from files, folders or archives.
+
+    `roles` maps a file, array, column or split value to its role where names do not tell.
+    `class_names`, `score_kind` and `label_kind` are as in `ShiftData.from_arrays`. `encoding` is
+    that of text files, and `max_gb` raises the size limit.
+    """
+    flat, known, context = flatten(sources), Roles(roles), Reading(Budget(max_gb), encoding)
+    name = _name(flat)
+    with ExitStack() as stack:
+        found = survey(flat, known, context, stack, tuple(map(str, class_names or ())))
+        known.refuse_doubts(found.ignored)
+        _require(found, REQUIRED, flat)
+        fields = read_fields(found.slots, context.notices)
+        try:
+            data = ShiftData.from_arrays(
+                **fields,
+                class_names=class_names or _class_names(found),
+                target_columns=read_extras(found.slots),
+                name=name,
+                score_kind=score_kind,
+                label_kind=label_kind,
+            )
+        except MemoryError as error:
+            raise context.budget.refuse(name, "there is not enough memory for it") from error
+    return replace(data, notices=merge_notices(context.notices, data.notices))
+
+
+def inspect(
+    *sources: Source | Iterable[Source],
+    roles: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    max_gb: float | None = None,
+) -> list[RoleGuess]:
+    """List the roles that `load` would use, also those that it would refuse as ambiguous.
+
+    Raises InputError only for files that cannot be read at all.
+    """
+    known = Roles(roles)
+    with ExitStack() as stack:
+        survey(flatten(sources), known, Reading(Budget(max_gb), encoding), stack)
+    return list(known.guesses.values())
+
+
+def target_scores(
+    source: Source,
+    roles: Mapping[str, str] | None,
+    class_names: tuple[str, ...],
+    max_gb: float | None,
+) -> tuple[Given, Any, list[Notice]]:
+    """Return the unchecked target scores of a file, its other columns and notices."""
+    flat, known, context = flatten([source]), Roles(roles), Reading(Budget(max_gb))
+    with ExitStack() as stack:
+        found = survey(flat, known, context, stack, class_names, scores_only=True)
+        known.refuse_doubts(found.ignored)
+        _require(found, ["target_logits"], flat)
+        scores = joined(found.slots["target_logits"])
+        ids, extras = read_ids(found.slots, TARGET), read_extras(found.slots)
+        columns = checked_columns(ids, extras, len(scores.values)).get("target_columns")
+        listing = _class_names(found)
+    if listing is not None and scores.names is None:
+        names = tuple(map(str, listing.values.ravel().tolist()))
+        scores = (
+            replace(scores, names=names) if scores.values.shape[1:] == (len(names),) else scores
+        )
+    return scores, columns, context.notices
+
+
+def _require(found: Survey, slots: Sequence[str], sources: list[Path | Upload]) -> None:
+    for slot in slots:
+        if slot in found.slots:
+            continue
+        unused = [key for bundle in found.bundles for key in bundle.unused]
+        raise InputError(
+            f"{listed(source.name for source in sources)}: no {_WANTED[slot]} ({slot}). Found: "
+            f"{', '.join(found.slots) or 'nothing that has a role'}"
+            f"{'; not used: ' + listed(unused) if unused else ''}. Add them, in a table as "
+            "split, label and logit_<class> columns, or say where they are with --role KEY=ROLE."
+        )
+
+
+def _class_names(found: Survey) -> Any:
+    parts = (part for bundle in found.bundles for part in bundle.parts)
+    lists = [part.read(ALL) for part in parts if part.kind == "class_names"]
+    for other in lists[1:]:
+        if other.values.astype(str).tolist() != lists[0].values.astype(str).tolist():
+            raise InputError(
+                f"{lists[0].where} and {other.where} list different classes, or the same in "
+                "another order. Export every split with one class order."
+            )
+    return lists[0] if lists else None
+
+
+def _name(sources: list[Path | Upload]) -> str:
+    """Return the one file's name, or what several have in common."""
+    stems = [
+        source.resolve().name
+        if isinstance(source, Path) and os.path.isdir(source)  # noqa: PTH112
+        else stem_of(source.name)
+        for source in sources
+    ]
+    shared = os.path.commonprefix(stems)  # noqa: RUF071 (names, not paths)
+    if len(set(stems)) > 1:
+        shared = shared[: max(0, *map(shared.rfind, "_-. "))] or " + ".join(stems[:2])
+    return printable(shared)[:60] or "data"

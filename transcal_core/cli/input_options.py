@@ -1,0 +1,65 @@
+"""The options that say how to read the data, shared by every command that loads it."""
+
+import argparse
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+from transcal_core.data import ShiftData
+from transcal_core.errors import InputError
+from transcal_core.io.labels import LABEL_KINDS
+from transcal_core.io.limits import DEFAULT_MAX_GB, SETTING
+from transcal_core.io.names import SCORE_KINDS
+
+
+def add_input_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading the data")
+    group.add_argument(
+        "--role",
+        action="append",
+        default=[],
+        metavar="KEY=ROLE",
+        help="the role of a file, array, column or split value, such as a.csv=source_val or "
+        "truth=labels; may be repeated",
+    )
+    group.add_argument(
+        "--scores", dest="score_kind", choices=SCORE_KINDS, help="what the scores are (detected)"
+    )
+    group.add_argument(
+        "--labels",
+        dest="label_kind",
+        choices=LABEL_KINDS,
+        help="how labels name classes (detected)",
+    )
+    group.add_argument("--class-names", metavar="A,B,C", help="the classes, in score order")
+    group.add_argument("--encoding", help="the encoding of text files (detected)")
+    group.add_argument(
+        "--max-gb",
+        type=float,
+        metavar="GB",
+        help=f"the size limit (default: {SETTING}, or {DEFAULT_MAX_GB:g})",
+    )
+
+
+def load_from(paths: Sequence[str | Path], args: argparse.Namespace) -> ShiftData:
+    """Load `paths` as the options of `add_input_options` say."""
+    from transcal_core.io.loading import load
+
+    roles = {}
+    for assignment in args.role:
+        key, _, role = assignment.rpartition("=")
+        if not key or not role:
+            raise InputError(f"--role {assignment!r} is not KEY=ROLE, as in a.csv=source_val.")
+        # A file may be named as it was typed, folders and all.
+        typed = key in map(str, paths) and [Path(p).name for p in paths].count(Path(key).name) == 1
+        roles[Path(key).name if typed else key] = role
+    names = args.class_names and next(csv.reader([args.class_names], skipinitialspace=True))
+    return load(
+        paths,
+        roles=roles,
+        class_names=names or None,
+        score_kind=args.score_kind,
+        label_kind=args.label_kind,
+        encoding=args.encoding,
+        max_gb=args.max_gb,
+    )

@@ -1,0 +1,44 @@
+"""What readers find in a file, before anything has a role."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from transcal_core.io.given import Given, row_index
+from transcal_core.io.limits import Budget
+from transcal_core.notices import Notice
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the readers of one load share."""
+
+    budget: Budget
+    encoding: str | None = None
+    notices: list[Notice] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Array:
+    """An array that is read only if it gets a role. `name` is empty if it is the whole file."""
+
+    name: str
+    shape: tuple[int, ...]
+    read: Callable[[], Given]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Arrow columns; those from text formats and spreadsheets hold text."""
+
+    where: str
+    headers: tuple[str, ...] | None
+    columns: list[Any]
+    row_name: Callable[[int], str] = row_index
+    sheet: str = ""
+    decimal_comma: bool = False
+    """The file's separator suggests that 1,234 is a little over one."""
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0]) if self.columns else 0

@@ -1,0 +1,94 @@
+"""Scores alone, as a fitted calibrator takes them: from arrays, or from one file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from transcal_core.arrays import Floats
+from transcal_core.io.columns import ScoreColumns, score_columns
+from transcal_core.io.given import Given, as_given
+from transcal_core.io.score_kinds import LOGITS, checked_scores, to_logits
+from transcal_core.notices import Notice
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from transcal_core.io.sources import Source
+
+__all__ = ["ScoreColumns", "Scores", "as_logits", "read_scores", "score_columns"]
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Logits of shape (rows, classes), and how they were read.
+
+    Pass `kind` and `zero` back to `as_logits` to read further chunks in the same way.
+    """
+
+    logits: Floats
+    kind: str
+    zero: float | None = None
+    notices: tuple[Notice, ...] = ()
+    class_names: tuple[str, ...] | None = None
+    columns: "pd.DataFrame | None" = None
+    """The file's other columns, one row a row of logits; never the labels."""
+
+
+def named_scores(values: Any, where: str) -> Given:
+    """Take array-like scores; a DataFrame's score columns are picked and put in class order."""
+    given = as_given(values, where)
+    if given is values or given.columns is None:
+        return given
+    found = score_columns(given.columns)
+    if found is None or (len(found.columns) < len(given.columns) and found.called is None):
+        return replace(given, names=given.columns if len(given.columns) > 1 else None)
+    positions = {header: index for index, header in enumerate(given.columns)}
+    picked = values.iloc[:, [positions[header] for header in found.columns]]
+    given = as_given(picked.iloc[:, 0] if len(found.columns) == 1 else picked, where)
+    return replace(given, names=found.class_names, called=found.called)
+
+
+def as_logits(
+    values: Any,
+    *,
+    kind: str | None = None,
+    zero: float | None = None,
+    called: str | None = None,
+    name: str = "scores",
+) -> Scores:
+    """Turn scores of shape (rows, classes), or one binary column, into logits.
+
+    `kind` forces "logits", "probabilities" or "log-probabilities"; `called` is only what the
+    columns' name promises. `zero` stands for a probability of exactly 0, by default half the
+    smallest positive one. Float32 and float64 logits are not copied.
+    """
+    given = checked_scores(named_scores(values, name))
+    given = replace(given, called=called or given.called)
+    rows, width = given.values.shape
+    names = given.names if width > 1 else None
+    if not rows:
+        return Scores(np.empty((0, max(2, width))), kind or LOGITS, zero, class_names=names)
+    logits, kinds, zero, notices = to_logits([given], kind, zero)
+    return Scores(logits[0], kinds[0], zero, notices, names)
+
+
+def read_scores(
+    source: "Source",
+    *,
+    kind: str | None = None,
+    zero: float | None = None,
+    roles: Mapping[str, str] | None = None,
+    class_names: tuple[str, ...] = (),
+    max_gb: float | None = None,
+) -> Scores:
+    """Read one file of scores, in any format; of a file with several splits, the target rows.
+
+    `class_names` helps to find score columns that are headed by nothing but a class.
+    """
+    from transcal_core.io.loading import target_scores
+
+    given, columns, notices = target_scores(source, roles, class_names, max_gb)
+    scores = as_logits(given, kind=kind, zero=zero)
+    return replace(scores, columns=columns, notices=(*notices, *scores.notices))
