@@ -5,12 +5,14 @@ squares every exponential, so a whole ladder of points costs one `exp` and some 
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.interpolate import BSpline, make_interp_spline
 
 from transcal_core.arrays import Floats, row_blocks
+from transcal_core.progress import announce
 from transcal_core.softmax import gaps, logit_scale, top_confidences
 
 _DEGREE = 7
@@ -21,6 +23,7 @@ _FLOOR = 1e-18
 # Largest miss allowed to a spline through every second point. The full spline's is far smaller.
 _COARSE_TOLERANCE = 5e-4
 _MOST_PER_OCTAVE = 32
+_EXACT_CELLS = 30_000_000
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,7 @@ class ConfidenceCurve:
     @classmethod
     def between(cls, logits: Floats, low: float, high: float) -> "ConfidenceCurve":
         """Trace the curve, doubling the number of points until half of them predict the rest."""
-        octaves = max(4, math.ceil(math.log2(high / low) + 0.5))
-        top = math.log2(high) + 0.25
+        octaves, top = _span(low, high)
         offsets = np.arange(4) / 4
         means = _ladders(logits, top - offsets, octaves)
         while True:
@@ -85,26 +87,50 @@ def mean_confidence(logits: Floats, temperatures: Floats) -> Floats:
     return ConfidenceCurve.between(logits, low, high)(temperatures)
 
 
+def quick_top_confidences(logits: Floats, temperatures: Floats) -> Floats:
+    """Return `top_confidences` for display: exact for small input, else by spline, to 1e-4."""
+    if logits.size * len(temperatures) <= _EXACT_CELLS or len(temperatures) < 8:
+        return top_confidences(logits, temperatures)
+    octaves, top = _span(float(temperatures.min()), float(temperatures.max()))
+    offsets = np.arange(6) / 6
+    nodes = (top - np.arange(octaves)[:, None] - offsets).ravel()[::-1]
+    blend = make_interp_spline(nodes, np.eye(len(nodes))[::-1], k=_DEGREE)(np.log2(temperatures))
+    blocks = _row_ladders(logits, top - offsets, octaves)
+    values: Floats = np.hstack([blend @ block.reshape(len(nodes), -1) for block in blocks])
+    return np.clip(values, 0.0, 1.0, out=values)
+
+
+def _span(low: float, high: float) -> tuple[int, float]:
+    """Return the octaves that cover a range with a margin, and log2 of their top."""
+    return max(4, math.ceil(math.log2(high / low) + 0.5)), math.log2(high) + 0.25
+
+
 def _ladders(logits: Floats, starts: Floats, octaves: int) -> Floats:
     """Return mean confidence at T = 2^(start − octave), shape (octaves, starts)."""
     sums = np.zeros((octaves, len(starts)))
+    for block in _row_ladders(logits, starts, octaves):
+        sums += block.sum(axis=2, dtype=np.float64)
+    return sums / len(logits)
+
+
+def _row_ladders(logits: Floats, starts: Floats, octaves: int) -> Iterator[Floats]:
+    """Yield top confidences a block of rows at a time, shape (octaves, starts, rows)."""
     ones = np.ones(logits.shape[1], dtype=np.float32)
     unit = float(starts[0])
     for block in row_blocks(*logits.shape):
+        announce("Tracing confidence against temperature")
         with np.errstate(over="ignore"):
             shifted = (gaps(logits[block]) * 2.0**-unit).astype(np.float32)
-        mass = np.empty_like(shifted)
-        totals = np.empty((octaves, len(starts), len(shifted)), dtype=np.float32)
-        for column, start in enumerate(starts):
-            for octave in range(octaves):
-                if octave % (_SQUARINGS + 1) == 0:
-                    factor = 2.0 ** min(100.0, unit - float(start) + octave)
-                    with np.errstate(over="ignore"):
+            mass = np.empty_like(shifted)
+            totals = np.empty((octaves, len(starts), len(shifted)), dtype=np.float32)
+            for column, start in enumerate(starts):
+                for octave in range(octaves):
+                    if octave % (_SQUARINGS + 1) == 0:
+                        factor = 2.0 ** min(100.0, unit - float(start) + octave)
                         np.multiply(shifted, factor, out=mass)
-                    np.exp(np.maximum(mass, math.log(_FLOOR), out=mass), out=mass)
-                else:
-                    np.square(mass, out=mass)
-                    mass += _FLOOR
-                np.matmul(mass, ones, out=totals[octave, column])
-        sums += np.reciprocal(totals, out=totals).sum(axis=2, dtype=np.float64)
-    return sums / len(logits)
+                        np.exp(np.maximum(mass, math.log(_FLOOR), out=mass), out=mass)
+                    else:
+                        np.square(mass, out=mass)
+                        mass += _FLOOR
+                    np.matmul(mass, ones, out=totals[octave, column])
+        yield np.reciprocal(totals, out=totals)

@@ -1,5 +1,6 @@
 """The two estimated-ECE surfaces over temperature and λ."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -75,7 +76,11 @@ def one_bin_surface(
 
 
 def binned_surface(
-    problem: Problem, weights: Weights, temperatures: Floats, lambdas: Floats
+    problem: Problem,
+    weights: Weights,
+    temperatures: Floats,
+    lambdas: Floats,
+    confidences: Callable[[Floats, Floats], Floats] = top_confidences,
 ) -> Surface:
     """Eq. 8 read literally. One sparse product sums every bin at every T for every λ."""
     logits = problem.data.source_val_logits
@@ -85,7 +90,7 @@ def binned_surface(
     totals = np.zeros(len(lambdas))
     for block in row_blocks(len(logits), len(temperatures), cells=1 << 17):
         announce("Computing the binned surface", block.start / len(logits))
-        confidence = top_confidences(logits[block], temperatures).T
+        confidence = confidences(logits[block], temperatures).T
         row_gaps = csc_array(
             (
                 (problem.val_correct[block, None] - confidence).ravel(),

@@ -100,3 +100,8 @@ def missing_input(name: str, data: ShiftData) -> str | None:
             "target logits from several forward passes with dropout left on."
         )
     return None
+
+
+def title_of(name: str) -> str:
+    """Return the name that people see. A calibrator outside the table was set by hand."""
+    return METHODS[name].title if name in METHODS else "Your choice"

@@ -1,0 +1,40 @@
+"""Overview: can the model's confidence be trusted on the new data, and what does calibration do?"""
+
+import streamlit as st
+
+from transcal_core import summary
+from transcal_core.demos import DEMOS
+from transcal_core.methods.table import title_of
+from transcal_ui import settings, show
+from transcal_ui.frame import page
+from transcal_ui.panels import diagrams, verdict
+
+with page("Overview") as view:
+    analysis, bins, scheme = view.analysis, settings.get("bins"), settings.get("scheme")
+    top = st.container()
+    left, right = show.grid("pair", "diagrams", 2)
+    caption, rows = st.container(), st.container()
+
+    # The first diagram needs no fit when there are labels, so it is sent first.
+    with left:
+        diagrams.diagram(view, view.before, "Before", "before", rows)
+    calibrator = view.calibrator
+    with right:
+        diagrams.diagram(view, calibrator, f"After: {title_of(calibrator.method)}", "after", rows)
+    with top:
+        show.lead(summary.answer(analysis, calibrator))
+        show.readings(summary.readings(analysis, calibrator, bins, scheme), "overview")
+        verdict.advice(view)
+    with caption:
+        basis = summary.diagram_caption(analysis, analysis.diagram(calibrator, bins, scheme))
+        show.caption(f"{basis} Click a bar to list its rows.")
+        diagrams.bin_controls()
+
+    verdict.verdict(view)
+    with st.expander("A few labels settle it", expanded=analysis.verdict.tone == "label-first"):
+        verdict.labelling(view)
+    if notices := analysis.notices(calibrator):
+        with st.expander(f"Notices about the data and the fit ({len(notices)})"):
+            show.notices(notices)
+    if view.dataset.demo:
+        show.caption(f"This is a demo. {DEMOS[view.dataset.demo].description}")

@@ -1,0 +1,28 @@
+"""Compare: which method is best, on this data set and across several."""
+
+import streamlit as st
+
+from transcal_core.comparison import compare, conclusion
+from transcal_ui import show
+from transcal_ui.frame import page
+from transcal_ui.panels import comparison
+
+VIEWS = {
+    "methods": ("Methods", comparison.methods),
+    "diagrams": ("Diagrams", comparison.diagrams),
+    "classes": ("By class", comparison.classes),
+    "data-sets": ("Across data sets", comparison.data_sets),
+    "training": ("Through training", comparison.training),
+}
+
+with page("Compare") as view:
+    show.lead(conclusion(compare(view.analysis)))
+    tab = st.segmented_control(
+        "View",
+        list(VIEWS),
+        key="tab",
+        required=True,
+        format_func=lambda name: VIEWS[name][0],
+        label_visibility="collapsed",
+    )
+    VIEWS[tab or "methods"][1](view)

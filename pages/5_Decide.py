@@ -1,0 +1,34 @@
+"""Decide: from which confidence to act automatically, and how many errors that costs."""
+
+import streamlit as st
+
+from transcal_core import rules
+from transcal_core.decision import PROMISE_CAVEAT
+from transcal_core.figures.decision import errors_figure, risk_figure
+from transcal_ui import show
+from transcal_ui.frame import page
+from transcal_ui.panels import decision
+
+with page("Decide") as view:
+    analysis, calibrator = view.analysis, view.calibrator
+    top = st.container()
+    rule = decision.rule_controls()
+    outcomes = rules.before_and_after(analysis, calibrator, rule)
+    with top:
+        show.lead(rules.tell(outcomes["After"]))
+
+    left, right = show.grid("pair", "decision", 2)
+    with left:
+        show.heading("Errors promised and made", "Calibration")
+        show.chart(errors_figure(outcomes, calibrator.method, analysis.has_labels), "errors")
+    with right:
+        show.heading("Risk against coverage", "Threshold")
+        before, after = (rules.curve(analysis, each) for each in (view.before, calibrator))
+        show.chart(risk_figure(before, after, calibrator.method, outcomes["After"]), "risk")
+    show.table(rules.decision_table(outcomes, rule))
+    st.info(show.plain(PROMISE_CAVEAT), icon=":material/info:")
+    if calibrator.temperature_ is None and not analysis.has_labels:
+        st.warning("This method may change predictions, but the estimate is for the model's own.")
+
+    show.heading("By group or over time")
+    decision.groups(view)

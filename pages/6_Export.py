@@ -1,0 +1,53 @@
+"""Export: the report, the calibrator and the probabilities."""
+
+from functools import partial
+
+import streamlit as st
+
+from transcal_core import summary
+from transcal_core.io.writers import probabilities_file
+from transcal_core.methods.table import title_of
+from transcal_core.report.contents import render_report
+from transcal_core.snippet import numpy_snippet
+from transcal_ui import settings, show
+from transcal_ui.frame import page
+from transcal_ui.panels.decision import current_rule
+
+download = partial(st.download_button, on_click="ignore", icon=":material/download:")
+
+with page("Export") as view:
+    analysis, calibrator, rule = view.analysis, view.calibrator, current_rule()
+    bins, scheme = settings.get("bins"), settings.get("scheme")
+    show.lead(
+        f"Everything here uses the method “{title_of(calibrator.method)}” on {analysis.data.name}."
+    )
+    show.readings(summary.readings(analysis, calibrator, bins, scheme), "export")
+    if analysis.verdict.tone == "label-first" and not analysis.has_labels:
+        st.warning(show.plain(analysis.verdict.next_step))
+
+    with st.container(border=True):
+        show.heading("The report")
+        show.caption(
+            "One HTML file that opens offline and prints to PDF. It holds no rows of your data. "
+            f"Its decision is the one on the Decide page: {rule}"
+        )
+        report = partial(render_report, analysis, calibrator, rule, bins, scheme)
+        download("Download the report", report, "report.html", "text/html", type="primary")
+    with st.container(border=True):
+        show.heading("The calibrated probabilities")
+        show.caption("Each target row with your ids, its prediction, confidence and probabilities.")
+        with st.container(horizontal=True):
+            table = partial(probabilities_file, calibrator, analysis.data)
+            download("Download CSV", partial(table, "csv"), "probabilities.csv", "text/csv")
+            download("Download Parquet", partial(table, "parquet"), "probabilities.parquet")
+    with st.container(border=True):
+        show.heading("The calibrator", "Calibration")
+        download(
+            "Download the calibrator", calibrator.to_json, "calibrator.json", "application/json"
+        )
+        st.markdown("Apply it to new scores:")
+        st.code(
+            "transcal apply calibrator.json scores.parquet -o calibrated.parquet", language="bash"
+        )
+        st.markdown("Or without this package:")
+        st.code(numpy_snippet(calibrator), language="python")

@@ -1,0 +1,29 @@
+"""`transcal app`: open the dashboard."""
+
+import argparse
+from importlib import import_module
+
+from transcal_core.cli.input_options import add_input_options, load_from
+from transcal_core.datasets import load_each, task_paths
+from transcal_core.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", nargs="*", metavar="DATA", help="model outputs to open with")
+    parser.add_argument("--port", type=int, help="default: 8501, or the next that is free")
+    parser.add_argument(
+        "--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)"
+    )
+    parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    add_input_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.port is not None and not 0 < args.port < 65536:
+        raise InputError(f"--port is {args.port}. Give a number from 1 to 65535.")
+    sets = []
+    if args.data:
+        sets = load_each(task_paths(args.data), lambda paths: load_from(list(paths), args))
+    # The library itself never depends on the dashboard; this command only hands over to it.
+    import_module("transcal_ui.server").serve(sets, args.host, args.port, args.no_browser)
+    return 0

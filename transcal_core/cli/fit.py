@@ -1,0 +1,94 @@
+"""`transcal fit`: fit a calibrator, and say what was found."""
+
+import argparse
+import json
+import textwrap
+
+from transcal_core import summary
+from transcal_core.analysis import Analysis
+from transcal_core.calibrator import Calibrator
+from transcal_core.cli.fit_options import add_fit_options, analyse, read, refuse_overwriting
+from transcal_core.cli.terminal import show
+from transcal_core.data import ShiftData
+from transcal_core.errors import InputError
+from transcal_core.labelling import sample_to_label
+from transcal_core.methods.table import title_of
+
+_SAMPLE_ROWS = 50
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_fit_options(parser)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    parser.add_argument("-o", "--output", metavar="JSON", help="save the calibrator")
+    parser.add_argument("--write-sample", metavar="CSV", help="write random target rows to label")
+    logs = parser.add_argument_group("a target too large to load")
+    logs.add_argument("--target", metavar="PARQUET", help="draw the target rows from this log")
+    logs.add_argument(
+        "--target-rows",
+        type=int,
+        default=50_000,
+        metavar="N",
+        help="how many (default: %(default)s)",
+    )
+    logs.add_argument("--scheduler", metavar="ADDRESS", help="draw them on this Dask cluster")
+
+
+def run(args: argparse.Namespace) -> int:
+    refuse_overwriting(args, args.output, args.write_sample)
+    analysis = analyse(_load(args), args)
+    calibrator = analysis.calibrator(args.method)
+    result = (
+        json.dumps(summary.fit_record(analysis, calibrator), indent=2, allow_nan=False)
+        if args.json
+        else _describe(analysis, calibrator)
+    )
+    if args.output:
+        calibrator.save(args.output)
+    if args.write_sample:
+        from transcal_core.io.writers import atomic_path
+
+        size = min(
+            analysis.assessment.rows_to_label or _SAMPLE_ROWS, len(analysis.data.target_logits)
+        )
+        with atomic_path(args.write_sample) as path:
+            path.write_bytes(sample_to_label(analysis.data, size))
+    show(result)
+    return 0
+
+
+def _load(args: argparse.Namespace) -> ShiftData:
+    if args.target is None:
+        if args.scheduler is not None:
+            raise InputError("--scheduler needs --target, the Parquet log to draw rows from.")
+        return read(args.data, args)
+    from transcal_core.cli.input_options import roles_from
+    from transcal_core.cluster.sample import load_with_target_sample
+
+    return load_with_target_sample(
+        args.data, args.target, args.scheduler, args.target_rows, roles_from(args)
+    )
+
+
+def _describe(analysis: Analysis, calibrator: Calibrator) -> str:
+    def labelled(label: str, text: str) -> str:
+        return textwrap.fill(text, 100, initial_indent=f"{label:<17}", subsequent_indent=" " * 17)
+
+    blocks = [
+        [f"{analysis.data.name}: {title_of(calibrator.method)} ({calibrator.method})"],
+        [textwrap.fill(summary.answer(analysis, calibrator), 100)],
+        [
+            labelled(each.label, f"{each.value:<9} {each.note}")
+            for each in summary.readings(analysis, calibrator)
+        ],
+        [
+            labelled("Verdict", analysis.verdict.headline),
+            *(labelled(*point) for point in summary.verdict_points(analysis)),
+            labelled("Caveat", analysis.verdict.caveat),
+        ],
+        [
+            labelled(each.level.title(), f"{each} [{each.code}]")
+            for each in analysis.notices(calibrator)
+        ],
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)

@@ -1,0 +1,87 @@
+"""The options that `fit`, `compare` and `report` share."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from transcal_core.accuracy.class_mix import stated_mix
+from transcal_core.analysis import Analysis
+from transcal_core.cli.input_options import add_input_options, load_from
+from transcal_core.data import ShiftData
+from transcal_core.errors import InputError
+from transcal_core.labelling import read_labels
+from transcal_core.methods.base import ClassMix, Options
+from transcal_core.methods.table import DEFAULT_METHOD, METHODS
+from transcal_core.progress import announce
+
+
+def add_fit_options(parser: argparse.ArgumentParser, one_method: bool = True) -> None:
+    parser.add_argument(
+        "data", nargs="+", metavar="DATA", help="files or a folder of model outputs"
+    )
+    if one_method:
+        parser.add_argument(
+            "--method",
+            default=DEFAULT_METHOD,
+            choices=METHODS,
+            metavar="NAME",
+            help=f"one of {', '.join(METHODS)} (default: %(default)s)",
+        )
+        parser.add_argument(
+            "--labelled-sample",
+            metavar="CSV",
+            help="fit auto with this filled-in sample of target rows",
+        )
+    parser.add_argument(
+        "--weights",
+        choices=("published", "cross-fitted", "user"),
+        help="default: the data's own, else published, else cross-fitted",
+    )
+    parser.add_argument(
+        "--class-mix",
+        default="unknown",
+        metavar="MIX",
+        help="the target's class shares for auto: unknown (default), source, or 0.5,0.3,0.2",
+    )
+    add_input_options(parser)
+
+
+def read(paths: Sequence[str], args: argparse.Namespace) -> ShiftData:
+    announce("Reading the data")
+    return load_from(list(paths), args)
+
+
+def analyse(data: ShiftData, args: argparse.Namespace) -> Analysis:
+    sample = None
+    if path := getattr(args, "labelled_sample", None):
+        if args.method != "auto":
+            raise InputError(f"Only auto can use --labelled-sample, not {args.method}.")
+        try:
+            content = Path(path).read_bytes()
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+        sample = read_labels(data, content, Path(path).name)
+    analysis = Analysis(data, Options(args.weights, _class_mix(args.class_mix)), sample)
+    stated_mix(analysis.problem, analysis.options.class_mix)
+    return analysis
+
+
+def refuse_overwriting(args: argparse.Namespace, *outputs: str | None) -> None:
+    """Stop before a result takes the place of one of the command's inputs."""
+    inputs = [*args.data, getattr(args, "labelled_sample", None)]
+    taken = {Path(path).resolve() for path in inputs if path}
+    for output in filter(None, outputs):
+        if Path(output).resolve() in taken:
+            raise InputError(f"{output} is an input or another output. Write to another path.")
+        taken.add(Path(output).resolve())
+
+
+def _class_mix(text: str) -> ClassMix:
+    if text in ("unknown", "source"):
+        return text
+    try:
+        return [float(share) for share in text.split(",")]
+    except ValueError:
+        raise InputError(
+            f"--class-mix is {text!r}. Give unknown, source, or one share a class, as in 0.7,0.3."
+        ) from None

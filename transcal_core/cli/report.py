@@ -1,0 +1,30 @@
+"""`transcal report`: write the report."""
+
+import argparse
+
+from transcal_core.cli.fit_options import add_fit_options, analyse, read, refuse_overwriting
+from transcal_core.cli.terminal import show
+from transcal_core.io.writers import atomic_path
+from transcal_core.report.contents import render_report
+from transcal_core.rules import Rule
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_fit_options(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="HTML", help="the file to write")
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        default=Rule.threshold,
+        help="the confidence from which cases are automated (default: %(default)s)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    refuse_overwriting(args, args.output)
+    analysis = analyse(read(args.data, args), args)
+    html = render_report(analysis, analysis.calibrator(args.method), Rule(threshold=args.threshold))
+    with atomic_path(args.output) as path:
+        path.write_text(html, encoding="utf-8")
+    show(f"Wrote {args.output}")
+    return 0

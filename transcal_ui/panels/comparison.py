@@ -1,0 +1,111 @@
+"""The views of the Compare page."""
+
+import streamlit as st
+
+from transcal_core import exploration
+from transcal_core.comparison import by_class, compare
+from transcal_core.demos import ADAPTATION_DEMOS, training_history
+from transcal_core.figures.comparison import methods_figure, per_class_figure, training_figure
+from transcal_core.figures.reliability import reliability_figure
+from transcal_core.figures.surface import contour_figure
+from transcal_core.formatting import percent
+from transcal_core.methods.table import title_of
+from transcal_core.tables import Table, method_table, task_table
+from transcal_ui import settings, show
+from transcal_ui.frame import View
+
+
+def methods(view: View) -> None:
+    comparison = compare(view.analysis)
+    show.chart(methods_figure(comparison, view.analysis.assessment.interval), "methods")
+    table = method_table(view.analysis)
+    show.table(table)
+    _downloads(table, "methods")
+    for reason in comparison.skipped.values():
+        show.caption(f"Not run: {reason}")
+    show.terms(
+        *(
+            ("ECE", "Equal-mass ECE", "NLL", "Brier score")
+            if comparison.measured
+            else ("Temperature", "λ")
+        )
+    )
+
+
+def diagrams(view: View) -> None:
+    entries = compare(view.analysis).entries
+    for cell, entry in zip(show.grid("small", "diagrams", len(entries)), entries, strict=True):
+        name, diagram = entry.calibrator.method, view.analysis.diagram(entry.calibrator)
+        detail: str = "confidences only" if diagram.basis == "unknown" else diagram.basis
+        if entry.measures is not None:
+            detail = f"ECE {percent(entry.measures.ece)}, measured"
+        with cell:
+            st.markdown(f"**{title_of(name)}**  \n:small[{detail}]")
+            show.chart(reliability_figure(diagram, name, compact=True), f"small-{name}")
+    show.caption(
+        "Accuracy against confidence. With confidences only, the band is the likely accuracy."
+    )
+
+
+def classes(view: View) -> None:
+    analysis = view.analysis
+    names = [entry.calibrator.method for entry in compare(analysis).entries]
+    chosen = st.multiselect("Methods", names, ["none", "transcal", "auto"], format_func=title_of)
+    values = {name: by_class(analysis, name) for name in chosen or ["none"]}
+    title = "Class-wise ECE, measured" if analysis.has_labels else "Mean confidence when predicted"
+    show.chart(per_class_figure(analysis.data.class_names, values, title), "classes")
+    show.terms("Class-wise ECE" if analysis.has_labels else "Confidence")
+    if analysis.data.n_classes > 30:
+        show.caption("Only the 30 classes that are highest for the first method are drawn.")
+
+
+def data_sets(view: View) -> None:
+    space = view.workspace
+    titles = {key: space.title(key) for key in space.keys}
+    start = list(space.own) if space.own else list(ADAPTATION_DEMOS)
+    keys = st.multiselect("Data sets", space.keys, start, format_func=titles.__getitem__)
+    if not keys:
+        st.info("Choose one or more data sets. Upload your own on the Data page.")
+        return
+    analyses = [space[key].analysis() for key in keys]
+    table = task_table(analyses)
+    show.table(table)
+    _downloads(table, "methods-by-data-set")
+    show.heading("Estimated ECE over T and λ", "λ")
+    for cell, key, analysis in zip(
+        show.grid("pair", "surfaces", len(keys)), keys, analyses, strict=True
+    ):
+        with cell:
+            st.markdown(f"**{show.plain(analysis.data.name)}**")
+            landscape = exploration.landscape(analysis, settings.get("surface"))
+            show.chart(contour_figure(landscape, compact=True), f"surface-{key}")
+    show.caption("Pale is low, on each map's own scale. Marks keep the methods' colours.")
+
+
+def training(view: View) -> None:
+    history = training_history()
+    last = {point.model: point for point in history}
+    results = "; ".join(
+        f"{name}: {percent(point.accuracy)} accuracy, {percent(point.ece)} ECE"
+        for name, point in last.items()
+    )
+    st.markdown(
+        "The paper finds that domain adaptation buys accuracy at the cost of calibration. "
+        f"On the handwriting demos, one seed each, training ends at: {show.plain(results)}."
+    )
+    left, right = show.grid("pair", "training", 2)
+    with left:
+        show.chart(training_figure(history, "accuracy"), "training-accuracy")
+    with right:
+        show.chart(training_figure(history, "ece"), "training-ece")
+    show.terms("ECE")
+
+
+def _downloads(table: Table, stem: str) -> None:
+    with st.container(horizontal=True):
+        st.download_button(
+            "CSV", table.to_csv().encode("utf-8-sig"), f"{stem}.csv", "text/csv", on_click="ignore"
+        )
+        st.download_button(
+            "Markdown", table.to_markdown(), f"{stem}.md", "text/markdown", on_click="ignore"
+        )

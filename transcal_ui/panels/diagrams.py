@@ -1,0 +1,74 @@
+"""Reliability diagrams before and after, and the rows behind a clicked bar."""
+
+import base64
+import io
+
+import numpy as np
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from transcal_core.calibrator import Calibrator
+from transcal_core.demos import demo_pictures
+from transcal_core.figures.reliability import reliability_figure
+from transcal_core.figures.style import CONFIG
+from transcal_core.glossary import TERMS
+from transcal_core.tables import rows_in_bin
+from transcal_ui import settings, show
+from transcal_ui.frame import View
+
+_PICTURES = 24
+
+
+def bin_controls() -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        st.slider("Bins", *settings.BINS, key="bins", width=240)
+        st.segmented_control(
+            "Kind of bins",
+            ["equal-width", "equal-mass"],
+            key="scheme",
+            required=True,
+            format_func=lambda name: name.replace("-", " ").capitalize(),
+            help=TERMS["Equal-mass ECE"],
+        )
+
+
+def diagram(view: View, calibrator: Calibrator, title: str, key: str, rows: DeltaGenerator) -> None:
+    """Draw one diagram here, and into `rows` the rows of its clicked bar."""
+    bins, scheme = settings.get("bins"), settings.get("scheme")
+    numbers = view.analysis.diagram(calibrator, bins, scheme)
+    show.heading(title, "Calibration" if key == "after" else "Confidence")
+    event = st.plotly_chart(
+        reliability_figure(numbers, calibrator.method),
+        key=key,
+        config=CONFIG,
+        on_select="rerun",
+        selection_mode="points",
+    )
+    for point in event["selection"]["points"][:1]:
+        position = int(np.searchsorted(numbers.edges[1:-1], point["x"]))
+        with rows.container(border=True):
+            _rows(view, calibrator, numbers.edges, position, title)
+
+
+def _rows(view: View, calibrator: Calibrator, edges: np.ndarray, position: int, title: str) -> None:
+    table, shown = rows_in_bin(view.analysis, calibrator, edges, position)
+    show.heading(f"Rows of this bar ({title})")
+    pictures = demo_pictures(view.dataset.demo) if view.dataset.demo else None
+    if pictures is not None:
+        show.pictures(
+            (
+                _data_url(pictures[row]),
+                f"says {said}, {sure}" + ("" if truth == "unknown" else f", is {truth}"),
+                truth not in (said, "unknown"),
+            )
+            for row, (_, said, sure, truth) in zip(shown[:_PICTURES], table.rows, strict=False)
+        )
+    show.table(table)
+
+
+def _data_url(ink: np.ndarray) -> str:
+    from PIL import Image
+
+    buffer = io.BytesIO()
+    Image.fromarray(255 - ink).save(buffer, "PNG")
+    return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"

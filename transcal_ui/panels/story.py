@@ -1,0 +1,93 @@
+"""The five screens of the presentation, in words that need no background."""
+
+import streamlit as st
+
+from transcal_core import rules, summary
+from transcal_core.figures.comparison import claims_figure
+from transcal_core.figures.decision import errors_figure
+from transcal_core.figures.reliability import confidence_figure
+from transcal_core.figures.shift import map_figure
+from transcal_core.formatting import percent
+from transcal_core.shift_view import domain_map
+from transcal_ui import show
+from transcal_ui.frame import View
+from transcal_ui.panels.decision import current_rule
+
+
+def _claim(view: View, after: bool = False) -> float:
+    return float(view.analysis.scores(view.calibrator if after else view.before).confidence.mean())
+
+
+def _against_truth(view: View, claims: list[tuple[str, float, str]], after: bool) -> None:
+    accuracy = summary.measured_accuracy(view.analysis, view.calibrator if after else view.before)
+    assessment = view.analysis.assessment
+    if accuracy is None:
+        show.chart(claims_figure(claims, assessment.accuracy, assessment.interval), "claims")
+    else:
+        show.chart(claims_figure(claims, accuracy, None), "claims")
+
+
+def _moved(view: View) -> None:
+    analysis = view.analysis
+    show.lead(analysis.verdict.shift)
+    show.chart(
+        map_figure(*analysis.once("map", lambda: domain_map(analysis)), ("Old data", "New data")),
+        "map-of-data",
+    )
+    show.caption("Each dot is one case. Cases that look alike to the model lie close together.")
+
+
+def _claims(view: View) -> None:
+    show.lead(
+        f"On the old data the model was right {percent(view.analysis.problem.source_accuracy, 0)} "
+        f"of the time. On the new data it is, on average, {percent(_claim(view), 0)} sure of "
+        "its answers."
+    )
+    show.chart(confidence_figure(view.analysis.diagram(view.before), "none"), "confidences")
+    show.terms("Confidence")
+
+
+def _truth(view: View) -> None:
+    analysis = view.analysis
+    show.lead(f"It claims {percent(_claim(view), 0)}, and {summary.accuracy_phrase(analysis)}.")
+    _against_truth(view, [("Claims", _claim(view), "none")], after=False)
+    show.terms("Measured" if analysis.has_labels else "Estimated")
+    if not analysis.has_labels:
+        show.caption(analysis.verdict.caveat)
+
+
+def _correction(view: View) -> None:
+    same = view.calibrator.temperature_ is not None
+    show.lead(
+        f"We rescale its confidence, so that it claims {percent(_claim(view, after=True), 0)}. "
+        + (
+            "Its answers stay the same: it is no more often right."
+            if same
+            else "Some answers may change."
+        )
+    )
+    claims = [
+        ("Claimed before", _claim(view), "none"),
+        ("Claims now", _claim(view, True), view.calibrator.method),
+    ]
+    _against_truth(view, claims, after=True)
+    if view.analysis.verdict.tone == "label-first" and not view.analysis.has_labels:
+        st.warning(show.plain(view.analysis.verdict.next_step))
+    show.terms("Calibration")
+
+
+def _decision(view: View) -> None:
+    rule = current_rule()
+    outcomes = rules.before_and_after(view.analysis, view.calibrator, rule)
+    show.lead(f"{rule} {rules.tell(outcomes['After'])}")
+    show.chart(errors_figure(outcomes, view.calibrator.method, view.analysis.has_labels), "errors")
+    show.caption(f"Before the correction: {rules.tell(outcomes['Before'])}")
+
+
+SCENES = (
+    ("What moved", _moved),
+    ("What the model claims", _claims),
+    ("What is true, or likely", _truth),
+    ("The correction", _correction),
+    ("The decision", _decision),
+)

@@ -1,0 +1,96 @@
+"""The pieces that pages are made of. Text given to them is shown as text, never as Markdown."""
+
+import re
+from collections.abc import Iterable, Sequence
+from html import escape
+
+import plotly.graph_objects as go
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from transcal_core.figures.style import CONFIG
+from transcal_core.glossary import TERMS
+from transcal_core.notices import Notice
+from transcal_core.summary import Reading
+from transcal_core.tables import Table
+
+# An underscore inside a word is already literal.
+_MARKUP = re.compile(r"[\\`*\[\]<>#|~$&!{}]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]")
+# Streamlit finds links, icons, emoji and arrows even after escapes; a word joiner parts them.
+_JOINS = re.compile(r":(?=[^\s\d])|:(?=\d+:)|@|www(?=\.)|-(?=\\>)|\\[<>](?=[-=])", re.IGNORECASE)
+
+
+def plain(text: str) -> str:
+    """Return Markdown that renders as exactly this text, on one line."""
+    return _JOINS.sub("\\g<0>\u2060", _MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
+
+
+def lead(text: str) -> None:
+    """The page's answer, in a plain sentence."""
+    with st.container(key="lead"):
+        st.markdown(plain(text))
+
+
+def caption(text: str) -> None:
+    if text:
+        st.caption(plain(text))
+
+
+def heading(text: str, term: str | None = None) -> None:
+    st.subheader(plain(text), anchor=False, help=TERMS[term] if term else None)
+
+
+def terms(*names: str) -> None:
+    st.caption("  \n".join(f"**{name}:** {plain(TERMS[name])}" for name in names))
+
+
+def grid(kind: str, key: str, cells: int) -> list[DeltaGenerator]:
+    """Return cells that wrap on a narrow window. `kind` is a rule of `style.css`."""
+    row = st.container(key=f"grid-{kind}-{key}")
+    return [row.container() for _ in range(cells)]
+
+
+def readings(figures: Sequence[Reading], key: str) -> None:
+    with st.container(key=f"grid-cards-{key}"):
+        for each in figures:
+            st.metric(
+                each.label,
+                plain(each.value),
+                plain(each.note),
+                delta_color="off",
+                delta_arrow="off",
+                help=plain(each.help),
+                border=True,
+            )
+
+
+def points(pairs: Iterable[tuple[str, str]]) -> None:
+    st.markdown("\n".join(f"- **{plain(name)}.** {plain(text)}" for name, text in pairs))
+
+
+def chart(figure: go.Figure, key: str) -> None:
+    st.plotly_chart(figure, key=key, config=CONFIG)
+
+
+def table(content: Table) -> None:
+    st.html(f'<div class="text-table">{content.to_html()}</div>')
+    caption(content.note)
+
+
+def pictures(sources: Iterable[tuple[str, str, bool]]) -> None:
+    """Draw small pictures, each a data URL with a caption and whether it shows a mistake."""
+    figures = "".join(
+        f'<figure class="{"wrong" * wrong}"><img src="{escape(url)}" alt="">'
+        f"<figcaption>{escape(text)}</figcaption></figure>"
+        for url, text, wrong in sources
+    )
+    st.html(f'<div class="pictures">{figures}</div>')
+
+
+def notices(found: Iterable[Notice]) -> None:
+    for notice in found:
+        (st.warning if notice.level == "warning" else st.info)(plain(str(notice)))
+
+
+def error(problem: Exception) -> None:
+    st.error(plain(str(problem)), icon=":material/error:")

@@ -1,0 +1,119 @@
+"""The sidebar: the pages, the data set, the method and the assumptions."""
+
+from contextlib import suppress
+from typing import Any
+
+import streamlit as st
+from streamlit.errors import StreamlitPageNotFoundError
+
+from transcal_core.methods.table import METHODS, missing_input, title_of
+from transcal_ui import settings
+from transcal_ui.workspace import Dataset, Workspace
+
+_PAGES = (
+    ("app.py", "Overview", "speed"),
+    ("pages/1_Data.py", "Data", "upload_file"),
+    ("pages/2_Shift.py", "Shift", "compare_arrows"),
+    ("pages/3_Explore.py", "Explore λ", "tune"),
+    ("pages/4_Compare.py", "Compare", "leaderboard"),
+    ("pages/5_Decide.py", "Decide", "rule"),
+    ("pages/6_Export.py", "Export", "download"),
+    ("pages/7_Present.py", "Present", "slideshow"),
+)
+_MIXES = {"unknown": "Unknown", "source": "Same as the source's", "given": "Given"}
+_WEIGHTS = {"published": "Published", "cross-fitted": "Cross-fitted", "user": "Your own"}
+
+
+def draw(space: Workspace) -> Dataset:
+    with st.sidebar:
+        # A page that is run as a script of its own has no others to link to.
+        with st.container(key="navigation"), suppress(StreamlitPageNotFoundError):
+            for script, label, icon in _PAGES:
+                st.page_link(script, label=label, icon=f":material/{icon}:")
+        choose_dataset(space, "Data set", "dataset", space.keys)
+        dataset = space[space.active]
+        _method(dataset)
+        if dataset.data.target_labels is not None:
+            st.toggle(
+                "Measure with labels",
+                key="labels",
+                help="Switch off to see what you would know without target labels. No fit changes.",
+            )
+        with st.expander("Assumptions"):
+            _assumptions(dataset)
+    return dataset
+
+
+def choose_dataset(space: Workspace, label: str, key: str, choices: list[str]) -> None:
+    settings.put(key, space.active if space.active in choices else None)
+    st.selectbox(
+        label,
+        choices,
+        key=key,
+        format_func={choice: space.title(choice) for choice in choices}.__getitem__,
+        on_change=lambda: space.activate(settings.get(key) or space.active),
+    )
+
+
+def _keep_valid(name: str, choices: list[str]) -> list[str]:
+    if settings.get(name) not in choices:
+        settings.put(name, choices[0])
+    return choices
+
+
+def _method(dataset: Dataset) -> None:
+    data = dataset.data if settings.get("labels") else dataset.problem.data
+    names = [name for name in METHODS if missing_input(name, data) is None]
+    choices = _keep_valid("method", names + ["manual"] * (dataset.adopted is not None))
+    chosen = METHODS.get(settings.get("method"))
+    st.selectbox(
+        "Method",
+        choices,
+        key="method",
+        format_func=title_of,
+        help=chosen.summary if chosen else "The T and λ that you adopted on the Explore λ page.",
+    )
+
+
+def _assumptions(dataset: Dataset) -> None:
+    first, *others = dataset.problem.weight_kinds
+    st.selectbox(
+        "Weights",
+        _keep_valid("weights", ["default", *others]),
+        key="weights",
+        format_func=lambda kind: _WEIGHTS[first if kind == "default" else kind],
+        help="For TransCal and CPCS. Published: training against target features, as in the "
+        "paper. Cross-fitted: validation against target, out of fold.",
+    )
+    mix = st.selectbox(
+        "Target class mix",
+        list(_MIXES),
+        key="mix",
+        format_func=_MIXES.__getitem__,
+        help="What you know of the class shares in the new data. The recommended method uses it.",
+    )
+    if mix == "given":
+        _given_mix(dataset)
+
+
+def _given_mix(dataset: Dataset) -> None:
+    start = dataset.given_mix or tuple((100 * dataset.problem.val_class_mix).round(2).tolist())
+    with st.form("given-mix", border=False):
+        table: dict[str, list[Any]] = {
+            "Class": list(dataset.data.class_names),
+            "Share": list(start),
+        }
+        edited = st.data_editor(
+            table,
+            column_config={"Share": st.column_config.NumberColumn(min_value=0, required=True)},
+            disabled=["Class"],
+            key=f"shares-{id(dataset)}",
+        )
+        if st.form_submit_button("Use these shares"):
+            shares = [float(share or 0) for share in edited["Share"]]
+            if sum(shares) > 0:
+                dataset.given_mix = tuple(100 * share / sum(shares) for share in shares)
+            else:
+                st.error("All shares are zero. Give at least one class a share.")
+    if dataset.given_mix is None:
+        st.caption("The mix counts as unknown until you use these shares.")
