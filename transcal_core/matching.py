@@ -17,7 +17,7 @@ PASSES_NEEDED = (
     "passes with dropout left on."
 )
 # Fewer rows of raw logits than this could pass for log-probabilities by chance.
-_TELLING_ROWS = 30
+TELLING_ROWS = 30
 
 
 def matched_scores(
@@ -36,7 +36,7 @@ def matched_scores(
         given = replace(given, names=group_columns(found.columns)[0].names)
     scores = _in_order(as_logits(given, kind=kind, zero=zero), given, classes)
     normalised = scores.kind == PROBABILITIES or (
-        scores.kind == LOG_PROBABILITIES and len(scores.logits) >= _TELLING_ROWS
+        scores.kind == LOG_PROBABILITIES and len(scores.logits) >= TELLING_ROWS
     )
     if normalised and isinstance(transform, Affine) and not transform.log_softmax:
         raise InputError(

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from transcal_core.arrays import Floats, row_blocks
+from transcal_core.arrays import Floats, Ints, row_blocks
 from transcal_core.calibrator import Calibrator
 from transcal_core.data import ShiftData
 from transcal_core.errors import InputError
@@ -104,14 +104,18 @@ def arrow_columns(frame: "pd.DataFrame | None") -> "pa.Table | None":
 
 
 def probabilities_table(
-    probabilities: Floats, class_names: Sequence[str], extras: "pa.Table | None"
+    probabilities: Floats,
+    class_names: Sequence[str],
+    extras: "pa.Table | None",
+    predictions: Ints | None = None,
 ) -> pa.Table:
     """Return the user's columns, then `prediction`, `confidence` and each `prob_<class>`."""
     by_class = np.ascontiguousarray(probabilities.T)
     whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in class_names)
     classes = pa.array([int(name) for name in class_names] if whole else class_names)
     names = ["prediction", "confidence", *(f"prob_{name}" for name in class_names)]
-    columns = [classes.take(probabilities.argmax(axis=1)), by_class.max(axis=0), *by_class]
+    predictions = probabilities.argmax(axis=1) if predictions is None else predictions
+    columns = [classes.take(predictions), by_class.max(axis=0), *by_class]
     if extras is None:
         return pa.table(columns, names=names)
     return pa.table([*extras.columns, *columns], names=_kept(extras.column_names, names) + names)
