@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from transcal_core.arrays import Floats, Ints
-from transcal_core.io.checking import checked_columns, checked_fields
+from transcal_core.io.checking import checked_fields
 from transcal_core.io.labels import UNKNOWN_LABEL
+from transcal_core.io.target_columns import checked_columns
 from transcal_core.notices import Notice
 
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ from transcal_core.errors import InputError
 from transcal_core.io.labels import LABEL_KINDS
 from transcal_core.io.limits import DEFAULT_MAX_GB, SETTING
 from transcal_core.io.names import SCORE_KINDS
+from transcal_core.io.sources import short_names
 
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:
@@ -41,22 +42,27 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def load_from(paths: Sequence[str | Path], args: argparse.Namespace) -> ShiftData:
-    """Load `paths` as the options of `add_input_options` say."""
-    from transcal_core.io.loading import load
-
+def roles_from(args: argparse.Namespace, paths: Sequence[str | Path] = ()) -> dict[str, str]:
+    """Return the --role options as `load` takes them."""
     roles = {}
     for assignment in args.role:
         key, _, role = assignment.rpartition("=")
         if not key or not role:
             raise InputError(f"--role {assignment!r} is not KEY=ROLE, as in a.csv=source_val.")
-        # A file may be named as it was typed, folders and all.
-        typed = key in map(str, paths) and [Path(p).name for p in paths].count(Path(key).name) == 1
-        roles[Path(key).name if typed else key] = role
+        roles[key] = role
+    # A file may be named as it was typed, folders and all.
+    names = short_names([Path(path) for path in paths])
+    return {names.get(Path(key), key): role for key, role in roles.items()}
+
+
+def load_from(paths: Sequence[str | Path], args: argparse.Namespace) -> ShiftData:
+    """Load `paths` as the options of `add_input_options` say."""
+    from transcal_core.io.loading import load
+
     names = args.class_names and next(csv.reader([args.class_names], skipinitialspace=True))
     return load(
         paths,
-        roles=roles,
+        roles=roles_from(args, paths),
         class_names=names or None,
         score_kind=args.score_kind,
         label_kind=args.label_kind,

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from transcal_core.errors import InputError
-from transcal_core.io.bundles import ALL, Bundle, Part, Rows
+from transcal_core.io.bundles import Bundle, Part
+from transcal_core.io.columns import INDEX
+from transcal_core.io.contents import ALL, Rows
 from transcal_core.io.given import Given, listed, quoted
 from transcal_core.io.names import TARGET, TRAIN, VAL
 from transcal_core.io.roles import EXTRA, FIELDS, IGNORE, Roles
@@ -97,8 +99,11 @@ def read_ids(slots: dict[str, list[Piece]], split: str) -> Given | None:
     for other in rest:
         if other.columns != first.columns or other.values.shape != first.values.shape:
             continue
-        differs = np.flatnonzero(first.values.astype(str) != other.values.astype(str))
-        if differs.size and first.values.ndim == 1:
+        ids = [given.values.astype(str).ravel() for given in (first, other)]
+        differs = np.flatnonzero(ids[0] != ids[1])
+        # One file's index may have been reset; only the same numbers in another order tell.
+        telling = first.columns != (INDEX,) or set(ids[0]) == set(ids[1])
+        if differs.size and first.values.ndim == 1 and telling:
             row = int(differs[0])
             raise InputError(
                 f"{first.at(row)} has the id {quoted(first.values[row])}, but {other.at(row)} has "

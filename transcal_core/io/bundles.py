@@ -3,22 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 
-from transcal_core.arrays import Ints
 from transcal_core.errors import InputError
-from transcal_core.io.contents import Array
+from transcal_core.io.contents import ALL, Array, Rows
 from transcal_core.io.formats import stem_of
 from transcal_core.io.given import Given
 from transcal_core.io.names import SCORE_KINDS, SPLITS, TARGET, VAL, kind_of, split_of, words
 from transcal_core.io.roles import ARRAY_CHOICES, EXTRA, IGNORE, Roles
 from transcal_core.io.sources import File
 
-Rows = slice | Ints
-ALL = slice(None)
 _ONLY_IN = {"dropout_logits": TARGET, "weights": VAL, "ids": TARGET}
 
 
@@ -56,9 +54,27 @@ class Bundle:
         return any(part.kind == kind for part in self.parts)
 
 
-def names_of(file: File) -> list[str]:
-    folders = PurePosixPath(file.name).parts[-2::-1]
-    return [stem_of(file.name), *folders, *([stem_of(file.archive)] if file.archive else [])]
+def names_of(files: list[File]) -> list[list[str]]:
+    """Return each file's stem and folders, without split words that all of the files share.
+
+    In prod_model_val.csv beside prod_model_test.csv, "prod" tells nothing.
+    """
+    names = [
+        [stem_of(file.name), *PurePosixPath(file.name).parts[-2::-1], stem_of(file.archive)]
+        for file in files
+    ]
+    data = [each for each in names if kind_of(each[0]) != "class_names"]
+    if len(data) < 2:
+        return names
+    folders = set.intersection(*(set(each[1:]) for each in data))
+    columns = zip(*(words(each[0]) for each in data), strict=False)
+    shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
+    for each in data:
+        own = words(each[0])
+        if split_of(" ".join(own[shared:])):
+            each[0] = " ".join([w for w in own[:shared] if not split_of(w)] + own[shared:])
+        each[1:] = [name for name in each[1:] if name not in folders]
+    return names
 
 
 def field_kind(kind: str | None) -> str | None:
@@ -127,7 +143,9 @@ def _part(array: Array, bundle: Bundle, roles: Roles, file: File, loose: str | N
     def read(rows: Rows) -> Given:
         return _rows_of(replace(whole(), called=called), rows)
 
-    description = f"{'Array' if array.name else 'File'} of shape {array.shape}"
+    description = (
+        f"{'array' if array.name else 'file'}, {' × '.join(map(str, array.shape)) or 'one value'}"
+    )
     rows = array.shape[0] if array.shape else 0
     return Part(key, field_kind(kind), read, split, description, role is not None, rows)
 

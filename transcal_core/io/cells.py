@@ -9,13 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from transcal_core.arrays import Floats, Ints, row_blocks
+from transcal_core.arrays import Floats, row_blocks
 from transcal_core.errors import InputError
-from transcal_core.io.contents import Table
+from transcal_core.io.contents import Rows, Table
 from transcal_core.io.given import Given, quoted
 from transcal_core.io.numbers import parse_numbers
 
-Rows = slice | Ints
 _BLOCK_CELLS = 1 << 22
 
 
@@ -32,7 +31,7 @@ def select(table: Table, positions: Sequence[int], rows: Rows) -> Table:
     )
 
 
-def _is_text(kind: Any) -> bool:
+def is_text(kind: Any) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
@@ -48,7 +47,7 @@ def _as_lists(column: Any) -> Any | None:
         )
     if isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
         return column
-    if not _is_text(column.type):
+    if not is_text(column.type):
         return None
     text = pc.utf8_trim_whitespace(column.cast(pa.large_string()))
     listed = pc.starts_with(text, "[")
@@ -66,7 +65,7 @@ def _as_lists(column: Any) -> Any | None:
 
 def _floats(column: Any, place: Callable[[int], str], decimal_comma: bool) -> Floats:
     kind = column.type
-    if _is_text(kind):
+    if is_text(kind):
         column = parse_numbers(column.cast(pa.large_string()), place, decimal_comma)
     elif kind in (pa.float16(), pa.float32()):
         column = column.cast(pa.float32())
@@ -149,7 +148,9 @@ def as_series(column: Any) -> Any:
 
 
 def is_blank(column: Any) -> bool:
-    return _is_text(column.type) and not pc.any(pc.not_equal(column, "")).as_py()
+    if is_text(column.type):
+        return not pc.any(pc.not_equal(column.cast(pa.large_string()), "")).as_py()
+    return bool(column.null_count == len(column))
 
 
 def sample_numbers(table: Table, position: int) -> Floats | None:

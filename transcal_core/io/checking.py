@@ -8,8 +8,8 @@ import numpy as np
 
 from transcal_core.arrays import Floats, Ints
 from transcal_core.errors import InputError
-from transcal_core.io.columns import check_distinct, is_numbered
-from transcal_core.io.given import Given, as_floats, as_given, first_cell, listed
+from transcal_core.io.columns import check_distinct, group_columns, is_numbered
+from transcal_core.io.given import Given, as_floats, as_given, first_cell, listed, one_a_row
 from transcal_core.io.labels import read_labels
 from transcal_core.io.names import SPLITS, TARGET, TRAIN, VAL
 from transcal_core.io.score_kinds import checked_scores, to_logits
@@ -28,7 +28,7 @@ def checked_fields(
         if arrays.get(key) is None:
             raise InputError(f"{key} is missing. Give at least {', '.join(REQUIRED)}.")
     given = {
-        key: (named_scores if key.endswith("_logits") else as_given)(value, key)
+        key: (named_scores if key.endswith("_logits") else _named_columns)(value, key)
         for key, value in arrays.items()
         if value is not None
     }
@@ -40,7 +40,7 @@ def checked_fields(
     scores = {f"{s}_logits": checked_scores(part) for s, part in of_kind("logits").items()}
     if DROPOUT in given:
         scores[DROPOUT] = checked_scores(_stacked_passes(given[DROPOUT]))
-    labels = {split: _one_a_row(part) for split, part in of_kind("labels").items()}
+    labels = {split: one_a_row(part) for split, part in of_kind("labels").items()}
     scores, names, names_first = _classes(scores, class_names, labels[VAL])
     logits, _, _, score_notices = to_logits(list(scores.values()), score_kind)
     fields: dict[str, Any] = dict(zip(scores, logits, strict=True))
@@ -56,8 +56,25 @@ def checked_fields(
         fields["source_val_weights"] = _weights(weights)
         message = f"Your own importance weights ({weights.where}) replace estimated ones."
         advice = "If they mean something else, remove them or give them the role ignore."
-        notices.append(Notice("user-weights", message, advice, "info"))
+        # A column called weight may be the weight of a parcel.
+        notices.append(
+            Notice("user-weights", message, advice, "warning" if weights.columns else "info")
+        )
     return fields | {"class_names": names, "notices": (*score_notices, *notices)}
+
+
+def _named_columns(values: Any, where: str) -> Given:
+    """Take features or labels; a DataFrame's columns are named and ordered as a file's are."""
+    given = as_given(values, where)
+    if given is values or given.columns is None or len(given.columns) < 2:
+        return given
+    check_distinct(given.columns, where)
+    given = replace(given, names=given.columns)
+    group, *others = group_columns(given.columns or ())
+    if others:
+        return given
+    ordered = given.in_order(tuple((given.columns or ())[at] for at in group.positions))
+    return replace(ordered, names=group.names)
 
 
 def _check_rows(given: Mapping[str, Given]) -> None:
@@ -65,11 +82,14 @@ def _check_rows(given: Mapping[str, Given]) -> None:
         parts = [part for key, part in given.items() if key.startswith(split) and key != DROPOUT]
         parts.sort(key=lambda part: part is not given.get(f"{split}_logits"))
         for part in parts:
-            if len(part.values) != len(parts[0].values):
+            if gap := abs(len(part.values) - len(parts[0].values)):
+                hint = " A header that is a number counts as a row." * (
+                    gap == 1 and bool(parts[0].columns)
+                )
                 raise InputError(
                     f"{parts[0].where} has {len(parts[0].values)} rows, but {part.where} has "
                     f"{len(part.values)}. Export the {split} arrays from the same rows, in the "
-                    "same order."
+                    f"same order.{hint}"
                 )
         if parts and not len(parts[0].values):
             fix = "Add rows, or leave the split out." if split == TRAIN else "Add rows to it."
@@ -91,10 +111,6 @@ def _stacked_passes(given: Given) -> Given:
         given.where,
         lambda row: f"pass {row // rows}, row {row % rows} (counting from 0)",
     )
-
-
-def _one_a_row(given: Given) -> Given:
-    return replace(given, values=given.values[:, 0]) if given.values.shape[1:] == (1,) else given
 
 
 def _aligned(parts: dict[str, Given], noun: str) -> dict[str, Given]:
@@ -176,12 +192,15 @@ def _features(parts: dict[str, Given]) -> dict[str, Floats]:
         if cell := first_cell(values, lambda block: ~np.isfinite(block)):
             cause = "missing (blank or NaN)" if np.isnan(values[cell]) else "infinite"
             raise InputError(f"{part.at(*cell)}: the feature is {cause}. Fill it in or remove it.")
-        parts[split] = replace(part, values=values, names=part.names or part.columns)
+        parts[split] = replace(part, values=values)
+    named = [set(part.names) for part in parts.values() if part.names]
+    if named and not set.intersection(*named):
+        parts = {split: replace(part, names=None) for split, part in parts.items()}
     return {s: part.values for s, part in _aligned(parts, "features").items()} if parts else {}
 
 
 def _weights(given: Given) -> Floats:
-    values = as_floats(_one_a_row(given)).astype(np.float64)
+    values = as_floats(one_a_row(given)).astype(np.float64)
     if values.ndim != 1:
         raise InputError(f"{given.where} has shape {values.shape}. Give one weight a row.")
     fine = np.isfinite(values) & (values >= 0)
@@ -218,37 +237,3 @@ def _label_notices(
         )
         notices.append(Notice("unknown-target-labels", message, level="info"))
     return notices
-
-
-def checked_columns(ids: Any, columns: Any, rows: int) -> dict[str, Any]:
-    """Return the `target_columns` and `id_column` fields."""
-    if ids is None and columns is None:
-        return {}
-    import pandas as pd
-
-    try:
-        frame = pd.DataFrame({} if columns is None else columns).reset_index(drop=True)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"target_columns is not a table ({error}). Give a DataFrame or a dict of columns."
-        ) from error
-    frame = frame.rename(columns=str)
-    check_distinct(list(frame.columns), "target_columns")
-    if len(frame.columns) and len(frame) != rows:
-        raise InputError(
-            f"target_columns has {len(frame)} rows, but the target scores have {rows}. Give one "
-            "row for each target row."
-        )
-    if ids is None:
-        return {"target_columns": frame} if len(frame.columns) else {}
-    given = _one_a_row(as_given(ids, "target_ids"))
-    if given.values.shape != (rows,) or given.values.dtype.kind == "V":
-        raise InputError(
-            f"{given.where} has shape {given.values.shape}, but the target scores have {rows} "
-            "rows. Give one id a row."
-        )
-    name = given.columns[0] if given.columns else "id"
-    while name in frame.columns:
-        name = f"target_{name}"
-    frame.insert(0, name, given.values.astype(given.values.dtype.newbyteorder("="), copy=False))
-    return {"target_columns": frame, "id_column": name}

@@ -11,6 +11,7 @@ from transcal_core.io.names import SCORE_KINDS, words
 SCORE_ROLES = (*SCORE_KINDS, "scores")
 # Of the groups that could fill one role, the lowest rank does. From WEAK on, a name is only a hint.
 WEAK = 5
+INDEX = "index"
 _STEMS = (
     (r"log[ _.-]?(?:prob(?:a|abilit(?:y|ies))?s?|softmax)", "log-probabilities", 1),
     (r"logits?|log[ _.-]?odds", "logits", 0),
@@ -33,6 +34,8 @@ _FORMS = [
     if not penalty or (rank < WEAK and role in SCORE_ROLES)
     for form in [template.format(stem=stem, lead="" if role == "labels" else _LEAD)]
 ]
+# So that class_0_prob and label_0_prob are scores, whatever they start with.
+_FORMS.sort(key=lambda form: form[1] == "labels" or form[2] >= WEAK)
 _SINGLES = {
     name: (role, rank)
     for role, rank, names in (

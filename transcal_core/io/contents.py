@@ -4,9 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from transcal_core.arrays import Ints
 from transcal_core.io.given import Given, row_index
 from transcal_core.io.limits import Budget
 from transcal_core.notices import Notice
+
+Rows = slice | Ints
+ALL = slice(None)
 
 
 @dataclass(frozen=True)

@@ -126,3 +126,7 @@ def first_cell(values: Floats, test: Callable[[Floats], Bools]) -> tuple[int, in
             row, column = np.argwhere(found)[0]
             return block.start + int(row), int(column)
     return None
+
+
+def one_a_row(given: Given) -> Given:
+    return replace(given, values=given.values[:, 0]) if given.values.shape[1:] == (1,) else given

@@ -64,7 +64,7 @@ def find_layout(sample: Sequence[Row]) -> Layout | None:
     candidates: list[Layout] = []
     first_numbers = None
     for index, (line, cells) in enumerate(rows):
-        if filled(cells) < max(min(2, typical), typical / 2):
+        if filled(cells) < max(min(2, typical), typical / 2) and cells != ["", "0"]:
             continue
         numbers = _numbers(cells)
         following = rows[index + 1][1] if index + 1 < len(rows) else []
@@ -100,6 +100,10 @@ def find_layout(sample: Sequence[Row]) -> Layout | None:
 
 
 def note_titles(layout: Layout, where: str, context: Reading) -> None:
+    if layout.headers and layout.headers[0] == "0" and not layout.known:
+        message = f"{where}: the first row counts from 0, so it is read as a header."
+        advice = "If it is data, put a header above it."
+        context.notices.append(Notice("lines-skipped", message, advice, "info"))
     if layout.titles:
         message = f"{where}: {layout.titles} line(s) above the table are read as titles."
         context.notices.append(Notice("lines-skipped", message, level="info"))

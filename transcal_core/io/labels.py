@@ -91,12 +91,14 @@ def _in_sorted_order(
         spellings = {plain: text for plain, text in spellings.items() if plain not in _UNKNOWN}
     if len(spellings) != classes or "" in spellings:
         return None
-    if all(number(plain) is not None for plain in spellings):
-        # Among 0, 1, 2..., a -1 marks a missing label; it is a class only in the pair -1, +1.
+    if all(number(plain) is not None for plain in spellings.keys() - _UNKNOWN):
+        # Among numbers, -1 or NA marks a missing label; -1 is a class only in the pair -1, +1.
         if spellings.keys() & _UNKNOWN and spellings.keys() != {"-1", "1"}:
             return None
         names = tuple(sorted(spellings, key=float))
     else:
+        if spellings.keys() & {"-1", "-100", "nan"}:
+            return None
         names = tuple(sorted(spellings.values()))
     labels = source[0].positions(_by_name(names))
     pairs, counts = np.unique(np.c_[labels, predictions][labels >= 0], axis=0, return_counts=True)
@@ -117,7 +119,11 @@ def _choose(
 ) -> tuple[str, bool, list[Notice]]:
     """Return the best reading, whether it fits every source label, and notices."""
     read = {kind: [coded.positions(how) for coded in source] for kind, how in readings.items()}
-    misses = {kind: sum(int((part == -2).sum()) for part in read[kind]) for kind in read}
+    # Training labels may be left out altogether; validation labels may not.
+    misses = {
+        kind: int((val < 0).sum()) + sum(int((part < UNKNOWN_LABEL).sum()) for part in train)
+        for kind, (val, *train) in read.items()
+    }
     best = min(misses, key=misses.__getitem__)
     if misses[best]:
         return best, False, []

@@ -62,7 +62,7 @@ class Budget:
         if self._unpacked + size > _TEXT_FACTOR * self.limit:
             raise self.refuse(where, f"unpacked, the files take {self._unpacked + size:,} bytes")
         # One-hot labels do pack a thousandfold, so arrays get more room than text.
-        if size > self.limit // (8 if binary else 64) and size > _BOMB_RATIO * packed:
+        if size > self.limit // (8 if binary else 256) and size > _BOMB_RATIO * packed:
             raise self.refuse(where, f"{packed:,} bytes unpack to {size:,} or more")
 
     def take_unpacked(self, size: int, packed: int, where: str, binary: bool = False) -> None:

@@ -10,9 +10,8 @@ from typing import Any
 from transcal_core.data import ShiftData
 from transcal_core.errors import InputError
 from transcal_core.io.assembly import joined, read_extras, read_fields, read_ids
-from transcal_core.io.bundles import ALL
-from transcal_core.io.checking import REQUIRED, checked_columns
-from transcal_core.io.contents import Reading
+from transcal_core.io.checking import REQUIRED
+from transcal_core.io.contents import ALL, Reading
 from transcal_core.io.formats import SUFFIXES, stem_of
 from transcal_core.io.given import Given, listed
 from transcal_core.io.limits import Budget
@@ -20,6 +19,7 @@ from transcal_core.io.names import TARGET
 from transcal_core.io.roles import RoleGuess, Roles
 from transcal_core.io.sources import Source, Upload, flatten, printable
 from transcal_core.io.survey import Survey, survey
+from transcal_core.io.target_columns import checked_columns
 from transcal_core.notices import Notice, merge_notices
 
 __all__ = ["SUFFIXES", "RoleGuess", "inspect", "load"]
@@ -49,14 +49,16 @@ def load(
     flat, known, context = flatten(sources), Roles(roles), Reading(Budget(max_gb), encoding)
     name = _name(flat)
     with ExitStack() as stack:
-        found = survey(flat, known, context, stack, tuple(map(str, class_names or ())))
+        found = survey(
+            flat, known, context, stack, () if class_names is None else tuple(map(str, class_names))
+        )
         known.refuse_doubts(found.ignored)
         _require(found, REQUIRED, flat)
         fields = read_fields(found.slots, context.notices)
         try:
             data = ShiftData.from_arrays(
                 **fields,
-                class_names=class_names or _class_names(found),
+                class_names=_class_names(found) if class_names is None else class_names,
                 target_columns=read_extras(found.slots),
                 name=name,
                 score_kind=score_kind,

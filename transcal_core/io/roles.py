@@ -77,8 +77,8 @@ class Roles:
                 return role
         return None
 
-    def record(self, key: str, description: str, role: str | None, choices: Sequence[str]) -> None:
-        self.guesses[key] = RoleGuess(key, description, role, tuple(choices))
+    def record(self, key: str, detail: str, role: str | None, choices: Sequence[str]) -> None:
+        self.guesses[key] = RoleGuess(key, f"{key} ({detail})", role, tuple(choices))
 
     def doubt(self, key: str, cause: str, guess: str | None) -> None:
         """Mark a recorded guess as one that the user must confirm."""

@@ -232,6 +232,9 @@ def _notices(splits: Sequence[Given], kinds: list[str], forced: bool) -> list[No
         message = f"One score column means a binary model: it is the second class's {meaning}."
         if odds and not forced and all(0 <= g.values.min() <= g.values.max() <= 1 for g, _ in lone):
             notices.append(Notice("binary-scores", f"{message} All lie in [0, 1].", advice))
+        elif not odds and all(len(g.values) > 9 and g.values.min() >= 0.5 for g, _ in lone):
+            advice = "If it is the confidence in the predicted class, give every class's score."
+            notices.append(Notice("binary-scores", f"{message} None is below 0.5.", advice))
         else:
             notices.append(Notice("binary-scores", message, level="info"))
     return notices

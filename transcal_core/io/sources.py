@@ -192,7 +192,7 @@ def flatten(sources: Iterable[object]) -> list[Path | Upload]:
     return flat
 
 
-def _names(paths: list[Path]) -> dict[Path, str]:
+def short_names(paths: list[Path]) -> dict[Path, str]:
     """Name each path by as little as tells it from the others, as in val/logits.npy."""
     whole = {path: Path(os.path.abspath(path)).parts for path in paths}  # noqa: PTH100
     for depth in range(1, max(map(len, whole.values()), default=0) + 1):
@@ -208,7 +208,7 @@ def gather(
     """List the files to read. Archives stay open until `stack` closes."""
     if not sources:
         raise InputError("No data was given. Give one or more files, or a folder.")
-    names = _names([source for source in sources if isinstance(source, Path)])
+    names = short_names([source for source in sources if isinstance(source, Path)])
     files: list[File] = []
     for source in dict.fromkeys(sources):
         with reading(printable(source.name)):

@@ -7,7 +7,8 @@ import numpy as np
 
 from transcal_core.arrays import Ints
 from transcal_core.errors import InputError
-from transcal_core.io.bundles import ALL, Bundle, Part, Rows, role_name
+from transcal_core.io.bundles import Bundle, Part, role_name
+from transcal_core.io.contents import ALL, Rows
 from transcal_core.io.given import as_floats, quoted
 from transcal_core.io.names import SOURCE, TARGET, TEST, TRAIN, VAL, domain_of, split_of
 from transcal_core.io.roles import (
@@ -36,6 +37,8 @@ class Claim:
     split: str | None
     chosen: bool
     rows: Rows | None = None
+    count: int = 0
+    """How many rows have this value of a split column."""
     doubt: str = ""
 
     def has(self, kind: str) -> bool:
@@ -75,9 +78,11 @@ def _by_value(bundle: Bundle, parts: list[Part], roles: Roles, alone: bool) -> I
         rows, key = np.flatnonzero(coded == code), f"{bundle.prefix}split:{value}"
         role = roles.assigned([key, f"split:{value}", value], SPLIT_CHOICES)
         split = role or split_of(value, domain)
-        roles.record(key, f"{len(rows):,} rows of the split {quoted(value)}", split, SPLIT_CHOICES)
+
         subject = f"{given.at(int(rows[0]))}: the split {quoted(value) if value else '(blank)'}"
-        claim = Claim(key, subject, bundle, parts, split, role is not None, _compact(rows))
+        claim = Claim(
+            key, subject, bundle, parts, split, role is not None, _compact(rows), len(rows)
+        )
         if split and not role and taken.setdefault(split, value) != value:
             claim.doubt = f"{subject} and {quoted(taken[split])} could each be {split}."
         yield claim
@@ -163,7 +168,9 @@ def _resolve(claims: list[Claim], notices: list[Notice], scores_only: bool) -> N
             notices.append(Notice("role-assumed", message, advice, "info"))
     for claim in of(None):
         claim.doubt = f"{claim.subject} is not named as a source, validation or target split."
-        if claim.rows is None and len(claims) == 1:
+        if claim.rows is not None:
+            claim.doubt += " Correct it, or remove the row if it is a total or a note."
+        elif len(claims) == 1:
             claim.doubt += " Give a split column, or a labelled source file and a target file."
         if claim.has("logits"):
             claim.split = next((split for split in (VAL, TARGET) if not of(split)), None)
@@ -189,7 +196,7 @@ def claim_rows(
         loose = [part.key for part in bundle.parts] == [bundle.key]
         own = [claim.split for claim in whole if claim.key == bundle.key]
         if not loose and (own or len(bundles) > 1):
-            roles.record(bundle.key, "File", own[0] if own else MIXED, FILE_CHOICES)
+            roles.record(bundle.key, "file", own[0] if own else MIXED, FILE_CHOICES)
         for part in [] if bundle.is_table else bundle.parts:
             split = splits.get(part) if loose or part.split else None
             role = IGNORE if split == IGNORE else role_name(split, part.kind)
@@ -201,14 +208,11 @@ def claim_rows(
             if part.kind in (None, IGNORE) and not part.chosen:
                 bundle.unused.append(part.key)
     for claim in claims:
-        if claim.key not in roles.guesses:
-            continue
-        guess = roles.guesses[claim.key]
-        if claim.key.startswith(f"{claim.bundle.prefix}split:"):
-            roles.record(claim.key, guess.description, claim.split, guess.choices)
+        if claim.count:
+            roles.record(claim.key, f"{claim.count:,} rows", claim.split, SPLIT_CHOICES)
         # A fitted calibrator reads target rows alone, so the other splits need no settling.
         harmless = scores_only and claim.split == VAL and any(c.split == TARGET for c in claims)
-        if claim.doubt and not (harmless and claim.rows is None):
+        if claim.doubt and claim.key in roles.guesses and not (harmless and claim.rows is None):
             unknown = claim.split is None
             roles.doubt(claim.key, claim.doubt, None if unknown else roles.guesses[claim.key].role)
     return [claim for claim in claims if claim.split not in (None, IGNORE)]

@@ -121,18 +121,18 @@ def survey(
     files = gather(sources, context.budget, stack, context.notices)
     found: list[tuple[File, Bundle, Content, str | None]] = []
     ignored, skipped = [], []
-    for file in files:
+    for file, names in zip(files, names_of(files), strict=True):
         role = roles.assigned(file_keys(file), _FILE_ROLES)
         with reading(file.name):
             contents = [] if role == IGNORE else _contents(file, context, stack)
         if role == IGNORE:
-            roles.record(file.name, "File", IGNORE, _FILE_ROLES)
+            roles.record(file.name, "file", IGNORE, _FILE_ROLES)
             ignored.append(file.name)
         elif not any(contents):
             raise InputError(f"{file.name} holds no data. Export it again.")
         for content in contents:
             sheet = content.sheet if isinstance(content, Table) and len(contents) > 1 else ""
-            key, names = file.name + f"[{sheet}]" * bool(sheet), names_of(file)
+            key = file.name + f"[{sheet}]" * bool(sheet)
             own = (roles.assigned([key, sheet], _FILE_ROLES) if sheet else None) or role
             bundle = Bundle(key, [sheet, *names] if sheet else names, isinstance(content, Table))
             bundle.split = parse_role(own or "")[0]
@@ -140,14 +140,14 @@ def survey(
             bundle.prefix = f"{key}:" if len(files) > 1 or sheet else ""
             along = (file.found and len(files) > 1) or sheet
             if own == IGNORE or (along and not own and _is_beside_the_point(bundle, content)):
-                roles.record(key, "Sheet" if sheet else "File", IGNORE, _FILE_ROLES)
+                roles.record(key, "sheet" if sheet else "file", IGNORE, _FILE_ROLES)
                 ignored.append(key)
                 skipped += [key] * (not own)
             else:
                 found.append((file, bundle, content, own))
     classes = {name.casefold() for name in class_names}
     if tables := [content for _, _, content, _ in found if isinstance(content, Table)]:
-        from transcal_core.io.table_roles import label_words
+        from transcal_core.io.unnamed_columns import label_words
 
         with reading(tables[0].where):
             classes |= label_words(tables)

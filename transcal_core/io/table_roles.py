@@ -1,7 +1,6 @@
 """Give the columns of a table their roles."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,8 +9,9 @@ import numpy as np
 
 from transcal_core.errors import InputError
 from transcal_core.io import cells
-from transcal_core.io.bundles import ALL, Bundle, Part, Rows, field_kind
+from transcal_core.io.bundles import Bundle, Part, field_kind
 from transcal_core.io.columns import (
+    INDEX,
     SCORE_ROLES,
     WEAK,
     Group,
@@ -20,14 +20,16 @@ from transcal_core.io.columns import (
     make_group,
     standing,
 )
-from transcal_core.io.contents import Array, Table
+from transcal_core.io.contents import ALL, Array, Rows, Table
 from transcal_core.io.given import Given, listed, quoted
 from transcal_core.io.names import SCORE_KINDS, domain_of, split_of, words
 from transcal_core.io.roles import COLUMN_CHOICES, EXTRA, IGNORE, Roles
+from transcal_core.io.unnamed_columns import distinct, find_unnamed, refuse_totals
 from transcal_core.notices import Notice
 
 OTHER_NUMBERS = "other numbers"
 _LISTED_EXTRAS = 12
+_INDEX_RANK = 9
 _NUMERIC = ("logits", "features", "weights")
 _TRUTH = {"label", "labels", "truth", "gt", "true", "gold", "correct"}
 
@@ -48,23 +50,6 @@ def as_array(table: Table, kind: str | None) -> Array:
     return Array("", (table.rows, len(span)), read)
 
 
-def _distinct(table: Table, position: int) -> list[str]:
-    column = table.columns[position]
-    nested = column.type.num_fields or "extension" in str(column.type)
-    return [] if nested else [str(value).strip() for value in column.unique()[:5000].to_pylist()]
-
-
-def label_words(tables: Iterable[Table]) -> set[str]:
-    """Return the values of the label columns: a header that is one of them names a class."""
-    return {
-        value.casefold()
-        for table in tables
-        for group in group_columns(table.headers or ())
-        if group.role == "labels" and len(group.positions) == 1
-        for value in _distinct(table, group.positions[0])
-    }
-
-
 def _merged(key: str, groups: list[Group], headers: tuple[str, ...], role: str | None) -> Group:
     if len(groups) == 1:
         return replace(groups[0], role=role)
@@ -79,15 +64,16 @@ def _first_guesses(table: Table, headers: tuple[str, ...]) -> list[Group]:
         first = group.positions[0]
         if is_index(headers[first]):
             if not cells.is_blank(table.columns[first]):
-                groups.append(replace(group, key=headers[first] or "index", role="ids", rank=9))
+                groups.append(replace(group, key=INDEX, role="ids", rank=_INDEX_RANK))
             continue
         if group.role == "split" and group.rank >= WEAK:
-            values = _distinct(table, first)
+            values = distinct(table, first)
             named = sum(split_of(value) is not None for value in values)
             group = group if named * 2 >= max(1, len(values)) else replace(group, role=None)
-        lone_text = len(group.positions) == 1 and field_kind(group.role) in _NUMERIC
-        if lone_text and group.rank > 1 and cells.sample_numbers(table, first) is None:
-            group = replace(group, role=None) if group.rank > 3 else group
+        # A lone column called output may be generated text.
+        vague = len(group.positions) == 1 and group.role == "scores"
+        if vague and cells.sample_numbers(table, first) is None:
+            group = replace(group, role=None)
         if group.role is None and (match := re.fullmatch(r"(\D+?)[ _.-]?\d+", group.key)):
             families.setdefault(f"{match[1]}_*", []).append(group)
         else:
@@ -95,34 +81,6 @@ def _first_guesses(table: Table, headers: tuple[str, ...]) -> list[Group]:
     for key, family in families.items():
         groups += [_merged(key, family, headers, None)] if len(family) > 2 else family
     return sorted(groups, key=lambda group: min(group.positions))
-
-
-def _unnamed(
-    table: Table, groups: list[Group], kind: str | None, classes: set[str]
-) -> tuple[list[Group], bool]:
-    """Find the columns that hold `kind` though no name says so, and say whether that is sure."""
-    headers = table.headers or ()
-    free = [group for group in groups if group.role is None]
-    if kind not in (None, "logits", "features"):
-        return (
-            (free, True)
-            if sum(len(g.positions) for g in free) == 1 or ([group.key for group in free] == ["*"])
-            else ([], True)
-        )
-    samples = {g: cells.sample_numbers(table, g.positions[0]) for g in free}
-    numeric = [group for group, sample in samples.items() if sample is not None]
-    if numbered := [group for group in numeric if group.key == "*"]:
-        return numbered, True
-    named = [g for g in numeric if all(headers[at].casefold() in classes for at in g.positions)]
-    for option in (named, numeric) if kind != "features" else ():
-        positions = [at for group in option for at in group.positions]
-        if len(positions) > 1:
-            values = cells.as_numbers(cells.select(table, positions, slice(0, 50))).values
-            if values.min() >= 0 and values.max() <= 1 and np.allclose(values.sum(1), 1, atol=0.03):
-                return option, True
-    if len(named) > 1 and named != numeric:
-        return numeric, False
-    return numeric, kind is not None or len(named) > 1
 
 
 def _read(table: Table, group: Group, rows: Rows) -> Given:
@@ -136,16 +94,18 @@ def _read(table: Table, group: Group, rows: Rows) -> Given:
         given,
         where=f"{table.where} ({group.key})",
         names=None if listed_values else group.names,
-        # A lone column or a list has no name that another file's features could be matched by.
-        columns=given.columns,
         called=group.role if group.role in SCORE_KINDS else None,
     )
 
 
-def _extra(table: Table, group: Group, rows: Rows) -> dict[str, Any]:
+def _extra(table: Table, group: Group, rows: Rows, keep_blank: bool = True) -> dict[str, Any]:
     part = cells.select(table, group.positions, rows)
     pairs = zip(part.headers or (), part.columns, strict=True)
-    return {header or group.key: cells.as_series(column) for header, column in pairs}
+    return {
+        header or group.key: cells.as_series(column)
+        for header, column in pairs
+        if keep_blank or not cells.is_blank(column)
+    }
 
 
 def _split_values(table: Table, group: Group, groups: list[Group]) -> Given:
@@ -182,12 +142,14 @@ def add_columns(
             chosen.add(group.key)
         groups += [group] * bool(stay) + apart
         chosen |= {each.key for each in apart}
-    wanted = field_kind(kind) or "logits"
+    refuse_totals(table, groups)
     present = {field_kind(group.role) for group in groups}
+    # A table with scores in it is not what a name such as target_no_labels.csv suggests.
+    kind = None if "logits" in present else kind
     doubts: dict[str, str] = {}
     others = assigned(OTHER_NUMBERS)
-    if wanted not in present and (wanted != "logits" or not {"labels", "features"} >= {kind}):
-        found, sure = _unnamed(table, groups, field_kind(kind), classes)
+    if (field_kind(kind) or "logits") not in present:
+        found, sure = find_unnamed(table, groups, field_kind(kind), classes)
         if found:
             group = _merged(OTHER_NUMBERS, found, headers, others or kind or "scores")
             groups = [each for each in groups if each not in found] + [replace(group, rank=WEAK)]
@@ -219,7 +181,7 @@ def _settle(
             groups = [group for group in groups if group not in picked[1:]]
             rivals = [group for group in rivals if group not in picked[1:]]
         for rival in rivals[1:]:
-            keep = kind != "labels" and len(rival.positions) == 1 and rival.rank != 9
+            keep = kind != "labels" and len(rival.positions) == 1 and rival.rank != _INDEX_RANK
             settled[rival] = replace(rival, role=EXTRA if keep else IGNORE)
             tied = standing(rival) == standing(rivals[0]) and not picked and kind != "ids"
             if rival.key == rivals[0].key and kind != "ids":
@@ -244,7 +206,7 @@ def _fill(
         # What gives the labels away must not travel with the target rows.
         telling = said & _TRUTH and not said & {"pred", "predicted"}
         role, key = group.role or (IGNORE if telling else EXTRA), bundle.prefix + group.key
-        if role == IGNORE and group.key not in chosen and group.rank != 9:
+        if role == IGNORE and group.key not in chosen and group.rank != _INDEX_RANK:
             bundle.unused.append(key)
         elif role == EXTRA:
             bundle.extras.append(partial(_extra, table, group))
@@ -253,6 +215,9 @@ def _fill(
         elif role != IGNORE:
             read = partial(_read, table, group)
             bundle.parts.append(Part(key, field_kind(role), read, rows=table.rows))
+            if role == "weights":
+                # They weigh validation rows only; on target rows they are just a column.
+                bundle.extras.append(partial(_extra, table, group, keep_blank=False))
         if group.rank >= WEAK and role in (*SCORE_ROLES, "labels", "features"):
             message = f"{table.where}: {quoted(group.key)} is taken to hold the {role}."
             advice = f'If not, give it another role, as in --role "{key}=extra".'
@@ -260,8 +225,9 @@ def _fill(
         extras += role == EXTRA
         if role != EXTRA or extras <= _LISTED_EXTRAS or group.key in chosen or group.key in doubts:
             count = len(group.positions)
-            columns = listed(((table.headers or ())[at] for at in group.positions), 3)
-            description = f"{count:,} columns: {columns}" if count > 1 else "Column"
+            description = f"{count:,} columns" if count > 1 else "column"
+            if group.key in ("*", OTHER_NUMBERS):
+                description = listed(((table.headers or ())[at] for at in group.positions), 3)
             roles.record(
                 key, description, role if role in COLUMN_CHOICES else EXTRA, COLUMN_CHOICES
             )
