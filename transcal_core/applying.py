@@ -1,6 +1,7 @@
 """Apply a calibrator to a file of new scores. Parquet is streamed; other formats are loaded."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -16,7 +17,9 @@ from transcal_core.cluster.stream import as_arrow, open_stream
 from transcal_core.cluster.workers import workers_at
 from transcal_core.drift import ScoreSummary, drift_notices
 from transcal_core.errors import InputError
-from transcal_core.io.loading import target_scores
+from transcal_core.io.given import Given
+from transcal_core.io.loading import load, target_scores
+from transcal_core.io.score_kinds import LOGITS
 from transcal_core.io.writers import (
     TABLE_CELLS,
     FileKind,
@@ -28,6 +31,7 @@ from transcal_core.io.writers import (
 from transcal_core.matching import matched_scores
 from transcal_core.notices import Notice
 from transcal_core.progress import announce
+from transcal_core.transforms import MeanOfPasses
 
 _ACTIVITY = "Applying the calibrator"
 _KINDS: dict[str, FileKind] = {".csv": "csv", ".parquet": "parquet", ".pq": "parquet"}
@@ -98,6 +102,12 @@ def _loaded(
 ) -> tuple[Iterator[Batch], tuple[Notice, ...]]:
     announce(f"Reading {path.name}")
     given, columns, notices = target_scores(path, roles, calibrator.class_names_, max_gb)
+    if isinstance(calibrator.transform, MeanOfPasses) and given.values.ndim < 3:
+        # A whole data set keeps its passes beside the target logits.
+        with suppress(InputError):
+            data = load(path, roles=roles, score_kind=score_kind, max_gb=max_gb)
+            if (passes := data.target_dropout_logits) is not None:
+                given, score_kind = Given(passes, str(path), names=data.class_names), LOGITS
     scores = matched_scores(given, calibrator.transform, calibrator.class_names_, score_kind)
     *_, rows, classes = scores.logits.shape
     if not rows:

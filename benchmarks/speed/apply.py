@@ -94,7 +94,9 @@ def _run(code: str, *arguments: str | Path) -> tuple[float, int]:
     Path(arguments[-1]).unlink(missing_ok=True)
     command = [sys.executable, "-c", f"import sys; {code}{_PRINT_PEAK}", *map(str, arguments)]
     start = time.perf_counter()
-    finished = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True)
+    finished = subprocess.run(command, capture_output=True, text=True)
+    if finished.returncode:
+        raise RuntimeError(finished.stderr)
     return time.perf_counter() - start, int(finished.stdout.split()[-1])
 
 

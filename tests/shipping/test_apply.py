@@ -11,6 +11,7 @@ from transcal_core.drift import ScoreSummary, drift_notices
 from transcal_core.progress import listening
 from transcal_core.transforms import Temperature
 
+TRIALS = 250
 LOGITS = ["logit_dog", "logit_cat", "logit_émeu"]
 PROBABILITIES = ["prob_dog", "prob_cat", "prob_émeu"]
 
@@ -98,10 +99,13 @@ def test_numbered_columns_go_by_position_with_a_warning(command, calibrator, log
     np.testing.assert_allclose(read("o.csv")[PROBABILITIES], expected(calibrator, log))
 
 
-def test_dropout_passes_come_as_one_array(command, pets):
+@pytest.mark.parametrize("source", ["passes.npy", "data.npz"])
+def test_dropout_passes_come_as_one_array_or_in_a_data_set(command, pets, source):
     calibrate(pets, "mc-dropout").save("c.json")
     np.save("passes.npy", pets.target_dropout_logits)
-    command("apply", "passes.npy", "-o", "o.csv")
+    arrays = {key: value for key, value in vars(pets).items() if isinstance(value, np.ndarray)}
+    np.savez("data.npz", **arrays, class_names=pets.class_names)
+    command("apply", source, "-o", "o.csv")
     wanted = softmax(pets.target_dropout_logits, axis=2).mean(axis=0)
     np.testing.assert_allclose(read("o.csv")[PROBABILITIES], wanted)
 
@@ -187,3 +191,19 @@ def test_fresh_samples_of_the_same_data_are_quiet(draw, classes, fitted, new):
         return ScoreSummary.of(confidence[rows], predictions[rows], classes)
 
     assert sum(bool(drift_notices(summary(fitted), summary(new))) for _ in range(200)) <= 1
+
+
+@pytest.mark.parametrize("shape", ["wide", "list"])
+def test_damaged_parquet_raises_only_input_error(command, log, shape):
+    SHAPES[shape](log[:12]).to_parquet("s.parquet", compression=None)
+    whole, rng = np.fromfile("s.parquet", np.uint8), np.random.default_rng(0)
+    refused = 0
+    for _ in range(TRIALS):
+        damaged = whole.copy()
+        damaged[rng.integers(len(whole), size=2)] = rng.integers(256, size=2)
+        damaged.tofile("s.parquet")
+        try:
+            command("apply", "s.parquet", "-o", "o.csv")
+        except InputError:
+            refused += 1
+    assert 0 < refused < TRIALS

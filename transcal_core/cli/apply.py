@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from transcal_core.errors import InputError
+from transcal_core.cli.input_options import roles_from
 from transcal_core.io.names import SCORE_KINDS
 from transcal_core.notices import Notice
 
@@ -60,12 +60,7 @@ def add_scoring_arguments(parser: argparse.ArgumentParser, scores_help: str) -> 
 
 
 def scoring_options(args: argparse.Namespace) -> dict[str, Any]:
-    roles = {}
-    for assignment in args.role:
-        key, _, role = assignment.rpartition("=")
-        if not key or not role:
-            raise InputError(f"--role {assignment!r} is not KEY=ROLE, as in margin=logits.")
-        roles[key] = role
+    roles = roles_from(args, [args.scores])
     return {"scheduler": args.scheduler, "score_kind": args.score_kind, "roles": roles}
 
 

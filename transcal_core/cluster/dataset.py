@@ -42,7 +42,10 @@ class Piece:
         ):
             stored = set(file.schema_arrow.names)
             names = [name for name in schema.names if name in stored]
+            rows = 0
             for batch in file.iter_batches(self.batch_rows, self.row_groups, names):
+                batch.validate(full=True)
+                rows += batch.num_rows
                 columns = [
                     batch[name]
                     if name in stored
@@ -50,6 +53,8 @@ class Piece:
                     for name in schema.names
                 ]
                 yield pa.table(columns, names=schema.names).cast(schema)
+            if rows != self.rows:
+                raise pa.ArrowInvalid(f"it declares {self.rows:,} rows and holds {rows:,}")
 
 
 @dataclass(frozen=True)
@@ -129,7 +134,8 @@ def _pieces(path: Path, metadata: Any, partition: dict[str, str | None]) -> Iter
     for index in range(metadata.num_row_groups):
         group = metadata.row_group(index)
         rows += group.num_rows
-        cells += sum(group.column(at).num_values for at in range(group.num_columns))
+        # The bytes stand in for list items: on a damaged footer, `group.column` aborts the process.
+        cells += max(group.num_rows * group.num_columns, group.total_byte_size // 8)
         if rows and (cells >= PIECE_CELLS or index == metadata.num_row_groups - 1):
             batch_rows = max(_LEAST_BATCH_ROWS, BATCH_CELLS * rows // max(cells, rows))
             yield Piece(path, range(start, index + 1), first_row, rows, batch_rows, partition)

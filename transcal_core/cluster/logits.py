@@ -46,6 +46,9 @@ class LogitReader:
         columns, calibrator = self.layout.scores, self.calibrator
         for table in self.layout.tables(piece, columns.headers + others.headers):
             given = columns.numbers(table)
+            # Column-major, NumPy reduces over a few classes several times as fast, and the
+            # probabilities come out as Arrow's columns.
+            given = replace(given, values=np.asfortranarray(given.values))
             # A batch that can speak for itself is asked, so that a log which changes kind is seen.
             telling = not self.forced and table.rows >= TELLING_ROWS and given.values.shape[1] > 1
             kind = None if telling else self.kind
@@ -57,6 +60,4 @@ class LogitReader:
                     f"{given.at(0)}: the scores here are {scores.kind}, but the first rows hold "
                     f"{self.kind}. Keep each kind in a folder of its own."
                 )
-            # Column-major, NumPy reduces over a few classes several times as fast, and the
-            # probabilities are Arrow columns already.
             yield np.asfortranarray(scores.logits), others.of(table)

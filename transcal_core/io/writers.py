@@ -6,8 +6,8 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Literal
 
@@ -135,7 +135,7 @@ def _kept(theirs: list[str], ours: list[str]) -> list[str]:
 
 
 def write_tables(tables: Iterable[pa.Table], sink: BinaryIO, kind: FileKind) -> None:
-    """Write one or more results of `probabilities_table`, holding one at a time."""
+    """Write one or more results of `probabilities_table`, holding only a few at a time."""
     remaining = map(_for_spreadsheets, tables) if kind == "csv" else iter(tables)
     first = next(remaining)
     if kind == "csv":
@@ -150,9 +150,13 @@ def write_tables(tables: Iterable[pa.Table], sink: BinaryIO, kind: FileKind) -> 
             write_statistics=first.column_names[: ours + 1],
             compression=dict.fromkeys(first.column_names[:ours], "snappy"),
         )
-    with writer:
-        for table in chain([first], remaining):
-            writer.write_table(table)
+    # Arrow releases the GIL, so one table is written while the next is worked out.
+    with writer, ThreadPoolExecutor(1) as background:
+        writing = background.submit(writer.write_table, first)
+        for table in remaining:
+            writing.result()
+            writing = background.submit(writer.write_table, table)
+        writing.result()
 
 
 def _for_spreadsheets(table: pa.Table) -> pa.Table:
