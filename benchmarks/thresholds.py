@@ -43,7 +43,7 @@ def report(folder: str | Path) -> str:
             _scored_with(own, _best_allowances(scored[scored.family != family]))
             for family, own in scored.groupby("family")
         )
-    ranges["no allowances"] = _scored_with(scored, Allowances(0.0, 0.0, 0.0, 0.0))
+    ranges["no allowances"] = _scored_with(scored, Allowances(0.0, 0.0, 0.0))
     best = _best_allowances(scored)
     verdict = "as shipped" if best == ALLOWANCES else f"but the code has {ALLOWANCES}"
     return "\n\n".join(
@@ -81,7 +81,7 @@ def _cases(path: Path) -> Iterator[dict[str, object]]:
             "real": sums_from(confidence, THRESHOLDS, wrong) / np.maximum(rows, 1),
         }
         for value in sorted({*_CANDIDATES, *astuple(ALLOWANCES)}):
-            rates = estimated_rates(confidence, THRESHOLDS, assessment, Allowances(*[value] * 4))
+            rates = estimated_rates(confidence, THRESHOLDS, assessment, Allowances(*[value] * 3))
             columns |= {f"{n} {value}": r for n, r in zip(_ENDS, rates, strict=True)}
         for index in range(len(THRESHOLDS)):
             yield {
@@ -94,7 +94,7 @@ def _cases(path: Path) -> Iterator[dict[str, object]]:
 
 
 def _scored_with(cases: pd.DataFrame, chosen: Allowances) -> pd.DataFrame:
-    estimate, low = cases[f"estimate {chosen.likely_blind}"], cases[f"low {chosen.sorting}"]
+    estimate, low = cases[f"estimate {chosen.likely_blind}"], cases["low 0.0"]
     high = cases[f"high {chosen.most_blind}"].where(
         cases.moved, cases[f"high {chosen.most_blind_unmoved}"]
     )
@@ -104,15 +104,14 @@ def _scored_with(cases: pd.DataFrame, chosen: Allowances) -> pd.DataFrame:
         held=below + above < 1e-9,
         above=above >= 1e-9,
         width=high - low,
-        # The two halves of the interval score, which is least, on average, for the true 90% range.
-        low_score=2 / _MISS_ALLOWED * below - low,
+        # The top end's half of the interval score, which is least, on average, for the true 90% range.
         high_score=2 / _MISS_ALLOWED * above + high,
     )
 
 
 def _best_allowances(cases: pd.DataFrame) -> Allowances:
-    """Choose the estimate by its absolute error, and each end of the range by interval score."""
-    tried = {value: _scored_with(cases, Allowances(*[value] * 4)) for value in _CANDIDATES}
+    """Choose the estimate by its absolute error, and the top of the range by interval score."""
+    tried = {value: _scored_with(cases, Allowances(*[value] * 3)) for value in _CANDIDATES}
 
     def best(loss: Callable[[pd.DataFrame], pd.Series]) -> float:
         return min(tried, key=lambda value: loss(tried[value]).sum())
@@ -121,7 +120,6 @@ def _best_allowances(cases: pd.DataFrame) -> Allowances:
         likely_blind=best(lambda own: own.error),
         most_blind=best(lambda own: own.high_score[own.moved]),
         most_blind_unmoved=best(lambda own: own.high_score[~own.moved]),
-        sorting=best(lambda own: own.low_score),
     )
 
 

@@ -24,12 +24,11 @@ class Allowances:
     most_blind: float
     """The blind share at the top of the range, once inputs have moved."""
     most_blind_unmoved: float
-    sorting: float
-    """At the bottom of the range, the threshold sorts errors out 1 + `sorting` times over."""
+    """The same until they have. The bottom of the range assumes no blind errors."""
 
 
 # Chosen by `python -m benchmarks.thresholds`, which says so when they no longer fit.
-ALLOWANCES = Allowances(likely_blind=0.3, most_blind=0.4, most_blind_unmoved=0.2, sorting=1.0)
+ALLOWANCES = Allowances(likely_blind=0.2, most_blind=0.3, most_blind_unmoved=0.1)
 
 
 def sums_from(confidence: Floats, thresholds: Floats, values: Floats | None = None) -> Floats:
@@ -61,7 +60,6 @@ def estimated_rates(
     rate = rate_if(assessment.accuracy, allowances.likely_blind if moved else 0.0)
     most = rate_if(worst, allowances.most_blind if moved else allowances.most_blind_unmoved)
     least = rate_if(best, 0.0)
-    least = least * np.minimum(least / max(1.0 - best, _SURE), 1.0) ** allowances.sorting
     # The interval already allows for luck in the whole; what is left is which rows are automated.
     effective = rows / np.maximum(1.0 - rows / len(confidence), 1e-12)
     low, _ = wilson_interval(np.minimum(least, rate), effective)

@@ -16,6 +16,8 @@ from transcal_core.progress import announce
 
 # A smaller gap between confidence and accuracy is not worth a flag, however certain.
 SMALLEST_GAP = 0.05
+# An estimated gap this large is flagged even within the interval, which is wide after a shift.
+LARGE_GAP = 0.1
 # The chance that luck alone flags any measured group of a table.
 FALSE_ALARM = 0.1
 # Fewer labels than this say less about a group than its estimate does.
@@ -114,7 +116,7 @@ def _measured(name: str, part: Scored, level: float) -> Group:
 
 def _estimated(name: str, part: Scored, accuracy: float, low: float, high: float) -> Group:
     mean = float(part.confidence.mean())
-    flagged = not low <= mean <= high and abs(accuracy - mean) >= SMALLEST_GAP
+    flagged = abs(accuracy - mean) >= (LARGE_GAP if low <= mean <= high else SMALLEST_GAP)
     return Group(name, len(part.confidence), mean, accuracy, low, high, False, flagged)
 
 
