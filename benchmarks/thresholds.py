@@ -104,7 +104,7 @@ def _scored_with(cases: pd.DataFrame, chosen: Allowances) -> pd.DataFrame:
         held=below + above < 1e-9,
         above=above >= 1e-9,
         width=high - low,
-        # The top end's half of the interval score, which is least, on average, for the true 90% range.
+        # The top end's half of the interval score: least, on average, for a true 90% range.
         high_score=2 / _MISS_ALLOWED * above + high,
     )
 
