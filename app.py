@@ -11,6 +11,8 @@ from transcal_ui.panels import diagrams, verdict
 
 with page("Overview") as view:
     analysis, bins, scheme = view.analysis, settings.get("bins"), settings.get("scheme")
+    demo = view.dataset.demo
+    show.caption(f"Demo: {DEMOS[demo].description}" if demo else view.dataset.data.name)
     top = st.container()
     left, right = show.grid("pair", "diagrams", 2)
     caption, rows = st.container(), st.container()
@@ -36,5 +38,3 @@ with page("Overview") as view:
     if notices := analysis.notices(calibrator):
         with st.expander(f"Notices about the data and the fit ({len(notices)})"):
             show.notices(notices)
-    if view.dataset.demo:
-        show.caption(f"This is a demo. {DEMOS[view.dataset.demo].description}")

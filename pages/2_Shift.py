@@ -1,5 +1,7 @@
 """Shift: how far the data moved, and whether the weights can be trusted."""
 
+import streamlit as st
+
 from transcal_core import shift_view, summary
 from transcal_core.accuracy.coverage import INTERVAL_HELP
 from transcal_core.figures.shift import (
@@ -18,7 +20,9 @@ with page("Shift") as view:
 
     lambda_ = settings.get("lambda")
     if lambda_ is None:
-        lambda_ = analysis.calibrator("transcal").lambda_
+        # At either end the second histogram would repeat the first, or be a single bar.
+        chosen = analysis.calibrator("transcal").lambda_ or 0.0
+        lambda_ = chosen if 0 < chosen < 1 else 0.5
     powers = {"Weights w": 1.0, f"Softened, w^λ at λ = {lambda_:.2f}": lambda_}
     for cell, (title, power) in zip(show.grid("pair", "weights", 2), powers.items(), strict=True):
         with cell:
@@ -32,6 +36,8 @@ with page("Shift") as view:
     truth = summary.measured_accuracy(analysis, view.before)
     show.chart(estimates_figure(analysis.assessment, problem.source_accuracy, truth), "estimates")
     show.caption(f"{analysis.verdict.agreement} {INTERVAL_HELP}")
+    with st.expander("What each estimate does"):
+        show.points((each.title, each.explanation) for each in analysis.assessment.estimates)
 
     left, right = show.grid("pair", "domains", 2)
     with left:

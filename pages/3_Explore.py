@@ -7,6 +7,8 @@ from transcal_ui.panels import explorer
 
 with page("Explore λ") as view:
     show.lead(valley_note(view.analysis))
+    if view.dataset.demo and view.analysis.problem.faults_of(view.analysis.weights):
+        show.caption("The weights fail on this demo. “Synthetic shift” shows λ where they hold.")
     at = explorer.position(view)
     explorer.slider(view, at)
     explorer.temperature_controls(view, at)

@@ -88,6 +88,11 @@ def valley_note(analysis: Analysis) -> str:
     )
     travel = f"T stays at {low}" if low == high else f"T runs from {low} to {high}"
     floored = np.count_nonzero(valley.temperatures == 1.0)
+    if floored == len(LAMBDAS):
+        return (
+            "At every λ, TransCal estimates an accuracy above the model's own confidence. Its "
+            "floor of T = 1 binds, so it changes nothing here."
+        )
     floor = (
         f" Its floor of T = 1 binds at {floored} of {len(LAMBDAS)} values of λ." if floored else ""
     )

@@ -1,8 +1,8 @@
-"""A bounded store of results."""
+"""Results that are computed once."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 Result = TypeVar("Result")
 
@@ -21,5 +21,18 @@ class Memo:
             self._results.popitem(last=False)
         return result
 
-    def __len__(self) -> int:
-        return len(self._results)
+
+class remembered(Generic[Result]):
+    """`functools.cached_property` without Python 3.11's lock, which all instances share.
+
+    With that lock, one visitor's long fit would hold up everyone else's page.
+    """
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, owner: type | None = None) -> Result:
+        if instance is None:
+            raise AttributeError(self._compute.__name__)
+        result = vars(instance)[self._compute.__name__] = self._compute(instance)
+        return result

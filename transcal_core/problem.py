@@ -1,7 +1,6 @@
 """A data set without its target labels, and the results that methods share."""
 
 from collections.abc import Callable, Hashable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from transcal_core.arrays import Bools, Floats, Ints
 from transcal_core.data import ShiftData
 from transcal_core.errors import InputError
+from transcal_core.memo import remembered
 from transcal_core.notices import Notice
 from transcal_core.softmax import top_confidence, unmasked
 from transcal_core.source_temperature import nll_temperature
@@ -38,6 +38,12 @@ _NOT_CONVERGED = Notice(
     "The model behind the weights stopped at its limit of steps, so they are approximate.",
     "Features of very different scales cause this; standardise them.",
 )
+_LACKING = {
+    "user": "The data holds no weights of your own. Add a source_val_weights array or a weight "
+    "column.",
+    "published": "Published weights need training, validation and target features. Add them, or "
+    "use cross-fitted weights.",
+}
 
 
 class Problem:
@@ -57,17 +63,17 @@ class Problem:
         result: Result = self._results[key]
         return result
 
-    @cached_property
+    @remembered
     def val_predictions(self) -> Ints:
         predictions: Ints = self.data.source_val_logits.argmax(axis=1)
         return predictions
 
-    @cached_property
+    @remembered
     def target_predictions(self) -> Ints:
         predictions: Ints = self.data.target_logits.argmax(axis=1)
         return predictions
 
-    @cached_property
+    @remembered
     def val_correct(self) -> Bools:
         correct: Bools = self.val_predictions == self.data.source_val_labels
         return correct
@@ -76,7 +82,7 @@ class Problem:
     def source_accuracy(self) -> float:
         return float(self.val_correct.mean())
 
-    @cached_property
+    @remembered
     def source_fit(self) -> tuple[float, tuple[Notice, ...]]:
         """The source-NLL temperature and its notices."""
         return nll_temperature(self.data.source_val_logits, self.data.source_val_labels)
@@ -85,12 +91,12 @@ class Problem:
     def source_temperature(self) -> float:
         return self.source_fit[0]
 
-    @cached_property
+    @remembered
     def source_confidence(self) -> float:
         """Mean validation confidence at the source temperature: TransCal's c."""
         return float(top_confidence(self.data.source_val_logits, self.source_temperature).mean())
 
-    @cached_property
+    @remembered
     def target_curve(self) -> "ConfidenceCurve":
         """Mean target confidence against temperature."""
         from transcal_core.confidence_curve import ConfidenceCurve
@@ -113,14 +119,14 @@ class Problem:
             return data.source_val_features, data.target_features
         return unmasked(data.source_val_logits), unmasked(data.target_logits)
 
-    @cached_property
+    @remembered
     def domain_scores(self) -> "DomainScores":
         """Out-of-fold log-odds of being a target row, for validation and target rows."""
         from transcal_core.domain_model import cross_fit
 
         return cross_fit(*self.representations())
 
-    @cached_property
+    @remembered
     def domain_auc(self) -> float:
         from transcal_core.domain_model import domain_auc
 
@@ -137,8 +143,17 @@ class Problem:
         """Return the weights of a kind, the default kind for None, or an array as it is."""
         if choice is not None and not isinstance(choice, str):
             return Weights.from_user(choice, len(self.data.source_val_labels))
+        self.check_weights(choice)
         kind = self.weight_kinds[0] if choice is None else choice
         return self.once(("weights", kind), lambda: self._fit_weights(kind))
+
+    def check_weights(self, choice: WeightChoice) -> None:
+        """Refuse weights that cannot be had, without fitting any."""
+        if choice is not None and not isinstance(choice, str):
+            Weights.from_user(choice, len(self.data.source_val_labels))
+        elif choice is not None and choice not in self.weight_kinds:
+            unknown = f"Unknown weights {choice!r}. Use 'published', 'cross-fitted' or an array."
+            raise InputError(_LACKING.get(choice, unknown))
 
     def faults_of(self, weights: Weights) -> tuple[Notice, ...]:
         """Return the reasons not to trust these weights."""
@@ -146,32 +161,17 @@ class Problem:
 
     def _fit_weights(self, kind: str) -> Weights:
         data = self.data
-        if kind == "user":
-            if data.source_val_weights is None:
-                raise InputError(
-                    "The data holds no weights of your own. Add a source_val_weights array or a "
-                    "weight column."
-                )
+        if kind == "user" and data.source_val_weights is not None:
             return Weights.from_user(data.source_val_weights, len(data.source_val_labels))
-        if kind == "published":
-            if data.source_train_features is None or not self.has_features:
-                raise InputError(
-                    "Published weights need training, validation and target features. Add them, "
-                    "or use cross-fitted weights."
-                )
+        if kind == "published" and data.source_train_features is not None:
             from transcal_core.domain_model import fit_and_score
 
             validation, target = self.representations()
             logs, converged = fit_and_score(data.source_train_features, target, validation)
             return Weights.from_logs("published", logs, () if converged else (_NOT_CONVERGED,))
-        if kind == "cross-fitted":
-            notices = () if self.domain_scores.converged else (_NOT_CONVERGED,)
-            return Weights.from_logs(
-                "cross-fitted", self.domain_scores.source, self.substitutes + notices
-            )
-        raise InputError(
-            f"Unknown weights {kind!r}. Use 'published', 'cross-fitted', 'user' or an array."
-        )
+        scores = self.domain_scores
+        notices = self.substitutes + (() if scores.converged else (_NOT_CONVERGED,))
+        return Weights.from_logs("cross-fitted", scores.source, notices)
 
     @property
     def substitutes(self) -> tuple[Notice, ...]:
@@ -180,7 +180,7 @@ class Problem:
             return (_ON_LOGITS,)
         return (_NO_TRAINING_SPLIT,) if self.data.source_train_features is None else ()
 
-    @cached_property
+    @remembered
     def val_class_mix(self) -> Floats:
         """The share of each class among the validation labels."""
         labels = self.data.source_val_labels

@@ -144,7 +144,7 @@ def diagram_caption(analysis: Analysis, diagram: Diagram) -> str:
     if diagram.basis == "measured":
         return (
             f"Measured on {len(analysis.labelled_rows):,} labelled target rows. Bars should reach "
-            "the diagonal; red is the gap between claim and truth, and whiskers are 90% bands."
+            "the diagonal; orange is the gap between claim and truth, and whiskers are 90% bands."
         )
     weights = analysis.diagram_weights
     if diagram.basis == "estimated":

@@ -13,7 +13,7 @@ from transcal_core.calibrator import Calibrator
 from transcal_core.errors import InputError
 from transcal_core.figures import explorer
 from transcal_core.progress import listening
-from transcal_ui import settings, show, sidebar, workspace
+from transcal_ui import server, settings, show, sidebar, workspace
 from transcal_ui.workspace import Dataset, Workspace
 
 _STYLE, _LOGO, _ICON = (
@@ -48,6 +48,7 @@ def page(title: str, heading: bool = True) -> Iterator[View]:
     st.set_page_config(f"{title} · TransCal Studio", _ICON, "wide", initial_sidebar_state=250)
     st.logo(_LOGO, size="large", icon_image=_ICON)
     st.html(f"<style>{_STYLE}{explorer.STYLE}</style>")
+    server.stay_offline()
     settings.restore()
     space = workspace.current()
     dataset = sidebar.draw(space)

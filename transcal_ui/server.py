@@ -19,13 +19,17 @@ def app_script() -> Path:
     return installed if installed.exists() else package.parent / "app.py"
 
 
-def serve(data: Sequence[ShiftData], host: str, port: int | None, no_browser: bool) -> None:
+def stay_offline() -> None:
+    """Streamlit asks an outside service for this machine's address when another origin connects."""
     from streamlit import net_util
+
+    vars(net_util).update(get_external_ip=lambda: None, get_internal_ip=lambda: None)
+
+
+def serve(data: Sequence[ShiftData], host: str, port: int | None, no_browser: bool) -> None:
     from streamlit.web import cli
 
-    # Streamlit would ask an outside service for the machine's address when a page of another
-    # origin connects. That page is refused either way.
-    vars(net_util).update(get_external_ip=lambda: None, get_internal_ip=lambda: None)
+    stay_offline()
     STARTING_DATA[:] = data
     flags = ["--server.address", host]
     flags += [] if port is None else ["--server.port", str(port)]

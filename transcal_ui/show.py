@@ -15,14 +15,16 @@ from transcal_core.summary import Reading
 from transcal_core.tables import Table
 
 # An underscore inside a word is already literal.
-_MARKUP = re.compile(r"[\\`*\[\]<>#|~$&!{}]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]")
+_MARKUP = re.compile(r"[\\`*\[\]<>#|~$&!{}]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 # Streamlit finds links, icons, emoji and arrows even after escapes; a word joiner parts them.
 _JOINS = re.compile(r":(?=[^\s\d])|:(?=\d+:)|@|www(?=\.)|-(?=\\>)|\\[<>](?=[-=])", re.IGNORECASE)
 
 
 def plain(text: str) -> str:
     """Return Markdown that renders as exactly this text, on one line."""
-    return _JOINS.sub("\\g<0>\u2060", _MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
+    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return _JOINS.sub("\\g<0>\u2060", _LIST_NUMBER.sub(r"\1\\\2", escaped))
 
 
 def lead(text: str) -> None:

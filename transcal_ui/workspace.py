@@ -73,7 +73,7 @@ class Workspace:
         return [*self.own, *DEMOS]
 
     def title(self, key: str) -> str:
-        return self.own[key].data.name if key in self.own else f"Demo: {DEMOS[key].title}"
+        return self.own[key].data.name if key in self.own else f"{DEMOS[key].title} (demo)"
 
     def __getitem__(self, key: str) -> Dataset:
         if key in self.own:

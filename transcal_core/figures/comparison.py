@@ -38,7 +38,7 @@ def methods_figure(comparison: Comparison, interval: tuple[float, float]) -> go.
                 "x": values,
                 "y": rows,
                 "marker": {"color": colours},
-                "error_x": style.whiskers(values, low, high, "#69707D"),
+                "error_x": style.whiskers(values, low, high, style.WHISKER),
                 **hover,
             }
         ]
@@ -112,7 +112,7 @@ def claims_figure(
     }
     if interval is not None:
         low, high = ([*values[:-1], end] for end in interval)
-        trace["error_x"] = style.whiskers(values, low, high, "#69707D") | {
+        trace["error_x"] = style.whiskers(values, low, high, style.WHISKER) | {
             "thickness": 3,
             "width": 0,
         }

@@ -32,7 +32,7 @@ def errors_figure(outcomes: dict[str, Outcome | None], method: str, measured: bo
                 "color": style.WRONG,
                 "pattern": {"shape": "" if basis == "measured" else "/", "solidity": 0.6},
             },
-            "error_y": style.whiskers(made, low, high, style.NEUTRAL),
+            "error_y": style.whiskers(made, low, high, style.WHISKER),
         },
     ]
     yaxis = style.axis("Errors per 1,000 cases", range=[0, 1.15 * max(1.0, *high, *traces[0]["y"])])

@@ -99,7 +99,7 @@ def _accuracy_traces(diagram: Diagram, bars: Bars, colour: str, compact: bool) -
         "90% band",
         {"size": 1, "color": style.CLEAR},
         error_y=style.whiskers(
-            bars.accuracy.tolist(), bars.low.tolist(), bars.high.tolist(), "#69707D"
+            bars.accuracy.tolist(), bars.low.tolist(), bars.high.tolist(), style.WHISKER
         ),
         hoverinfo="skip",
     )

@@ -30,6 +30,7 @@ SOURCE = RIGHT = "#56B4E9"
 TARGET = "#E69F00"
 WRONG = TRUTH = "#D55E00"
 NEUTRAL = "#8A919E"
+WHISKER = "#69707D"
 GRID = "rgba(138,145,158,0.18)"
 CLEAR = "rgba(0,0,0,0)"
 CONFIG = {"displayModeBar": False, "responsive": True}
@@ -47,7 +48,7 @@ def as_text(text: str) -> str:
 
 def axis(title: str = "", **settings: Any) -> Spec:
     return {
-        "title": {"text": title, "standoff": 8, "font": {"size": 13}},
+        "title": {"text": title, "standoff": 12, "font": {"size": 13}},
         "gridcolor": GRID,
         "zeroline": False,
         "automargin": True,

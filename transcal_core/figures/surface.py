@@ -229,7 +229,7 @@ def spread_figure(spreads: dict[str, Floats], active: str, truth: float | None) 
     span = [-0.5, len(spreads) - 0.5]
     if truth is not None:
         traces.append(style.line([truth] * 2, span, "Truth, measured", style.TRUTH))
-    labels = [f"{name} (±{50 * (each[4] - each[0]):.3g} points)" for name, each in spreads.items()]
+    labels = [f"{name} (±{50 * (each[4] - each[0]):,.1f} points)" for name, each in spreads.items()]
     return style.figure(
         traces,
         250,

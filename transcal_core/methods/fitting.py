@@ -52,6 +52,7 @@ def fit_method(
     method = look_up(name)
     if (reason := missing_input(name, data)) is not None:
         raise InputError(reason)
+    problem.check_weights(options.weights)
     announce(f"Fitting {name}")
     module, function = method.function.split(":")
     run = getattr(import_module(f"transcal_core.methods.{module}"), function)

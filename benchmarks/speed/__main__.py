@@ -1,0 +1,44 @@
+"""Measure every speed target and print the table: `python -m benchmarks.speed [PART...]`."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterable
+
+from benchmarks.speed import apply, dashboard, library
+from benchmarks.speed.result import Result
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parts: dict[str, Callable[[], Iterable[Result]]] = {
+        "surfaces": library.surfaces,
+        "temperature": library.temperature,
+        "drag": lambda: dashboard.drag(args.quick),
+        "cold-start": dashboard.cold_start,
+        "reruns": dashboard.reruns,
+        "growth": library.growth,
+        "imagenet": library.imagenet,
+        "apply": lambda: apply.measure(args.quick),
+        "uploads": dashboard.uploads,
+    }
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}")
+    parser.add_argument("--quick", action="store_true", help="smaller inputs for drag and apply")
+    args: argparse.Namespace = parser.parse_args()
+    if unknown := set(args.parts) - set(parts):
+        parser.error(f"unknown part: {', '.join(sorted(unknown))}")
+    print("| What | Baseline | Measured | Target | Met |\n|---|---|---|---|---|")
+    for name in args.parts or parts:
+        print(f"Measuring {name}", file=sys.stderr)
+        for row in parts[name]():
+            cells = (
+                row.what,
+                row.baseline,
+                row.measured,
+                row.target,
+                "yes" if row.met else "**no**",
+            )
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

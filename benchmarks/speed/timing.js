@@ -1,0 +1,51 @@
+// Each helper returns milliseconds from an action to the frame after its result is on screen.
+window.painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+
+// Streamlit has answered when its script has ended and the charts differ from what they were.
+window.charts = () =>
+  [...document.querySelectorAll(".js-plotly-plot")]
+    .map((plot) => [...plot.querySelectorAll(".point path, .js-line")].slice(0, 60).map((p) => p.getAttribute("d")))
+    .join("|");
+
+window.timeNext = (eventName) => {
+  window.timed = new Promise((resolve) =>
+    addEventListener(
+      eventName,
+      async () => {
+        const [start, old] = [performance.now(), charts()];
+        const ready = () =>
+          document.querySelector("[data-test-script-state=notRunning]") &&
+          !document.querySelector("[data-stale=true]") &&
+          [...document.querySelectorAll("[data-testid=stPlotlyChart]")].every((c) => c.querySelector(".main-svg")) &&
+          charts() !== old;
+        do await painted();
+        while (!ready() && performance.now() - start < 120000);
+        resolve(performance.now() - start);
+      },
+      { capture: true, once: true },
+    ),
+  );
+};
+
+window.timeSteps = async (step) => {
+  const times = [];
+  for (let index = 20; index < 80; index++) {
+    await painted();
+    const start = performance.now();
+    await step(index);
+    await painted();
+    times.push(performance.now() - start);
+  }
+  return times;
+};
+
+window.timeDrag = () =>
+  timeSteps(
+    (index) =>
+      new Promise((done) => {
+        const slider = document.querySelector(".explorer-slider");
+        document.querySelector(".explorer").addEventListener("explorer-drawn", done, { once: true });
+        slider.value = index;
+        slider.dispatchEvent(new Event("input"));
+      }),
+  );

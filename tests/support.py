@@ -1,0 +1,55 @@
+"""Data and checks that several test folders share."""
+
+import json
+import re
+from base64 import b64decode
+
+import numpy as np
+import plotly.graph_objects as go
+
+from transcal_core import ShiftData
+
+
+def shifted_arrays(seed=0, classes=4, rows=300, shift=0.6, width=6):
+    """An overconfident linear model on Gaussian classes, with the target moved and noisier."""
+    generator = np.random.default_rng(seed)
+    centres = generator.normal(size=(classes, width))
+    arrays = {}
+    for split, moved in (("source_train", 0.0), ("source_val", 0.0), ("target", shift)):
+        labels = generator.integers(classes, size=rows)
+        features = centres[labels] + moved + (1 + moved) * generator.normal(size=(rows, width))
+        arrays[f"{split}_labels"], arrays[f"{split}_features"] = labels, features
+        arrays[f"{split}_logits"] = 2 * (features @ centres.T - (centres**2).sum(axis=1) / 2)
+    return arrays
+
+
+def shifted(*args, **kwargs):
+    return ShiftData.from_arrays(**shifted_arrays(*args, **kwargs))
+
+
+def check_chart(spec):
+    """A chart is valid Plotly, draws something and holds only finite numbers."""
+    figure = go.Figure(spec)
+    drawn = 0
+    for trace in spec["data"]:
+        for key in ("x", "y", "z", "median"):
+            values = trace.get(key, [])
+            if isinstance(values, dict):
+                values = np.frombuffer(b64decode(values["bdata"]), values["dtype"])
+            values = np.asarray(values)
+            assert values.dtype != object, f"null in {trace.get('name')}.{key}"
+            assert values.dtype.kind == "U" or np.isfinite(values).all()
+            drawn += values.size
+    assert figure.data
+    assert drawn
+
+
+def check_page(app):
+    """A page ran without a fault, and shows no NaN."""
+    assert not app.exception, app.exception[0].stack_trace
+    assert not app.error, app.error[0].value
+    for chart in app.get("plotly_chart"):
+        check_chart(json.loads(chart.proto.spec))
+    texts = [each.value for each in (*app.markdown, *app.metric, *app.caption, *app.warning)]
+    texts += [each.proto.body for each in app.get("html")]
+    assert not re.search(r"\b(nan|inf)\b", " ".join(texts))
