@@ -9,6 +9,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import safetensors.numpy
 from hypothesis import given, settings
@@ -110,6 +111,7 @@ WRITERS = {
     "a.jsonl": lambda a: "\n".join(map(json.dumps, records(a))).encode(),
     "rows.json": lambda a: json.dumps(records(a), indent=1).encode(),
     "arrays.json": lambda a: json.dumps({k: v.tolist() for k, v in a.items()}).encode(),
+    "columns.json": lambda a: json.dumps(frame(a).to_dict()).encode(),
     "a.xlsx": lambda a: written(lambda b: frame(a).to_excel(b, index=False)),
     "sheets.xlsx": sheets,
     "npy.zip": each_array(".npy", np.save),
@@ -159,6 +161,22 @@ def test_a_file_cut_short_is_refused_by_name(name):
     content = WRITERS[name](draw(0))
     with pytest.raises(InputError, match=name):
         load(Upload(name, content[:-41]))
+
+
+@pytest.mark.parametrize("lists", [False, True])
+def test_no_change_to_a_parquet_footer_aborts_the_process(lists):
+    rows = frame(draw(0, classes=2, features=1), lists)
+    buffer = io.BytesIO()
+    pq.write_table(pa.Table.from_pandas(rows), buffer, store_schema=False)
+    content, refused = buffer.getvalue(), 0
+    # The byte 2 is how the footer says that a column is optional; 0 makes it required.
+    start = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+    for at in (at for at in range(start, len(content)) if content[at] == 2):
+        try:
+            load(Upload("a.parquet", content[:at] + b"\0" + content[at + 1 :]))
+        except InputError:
+            refused += 1
+    assert refused
 
 
 def test_bfloat16_and_class_names_in_safetensors(same):

@@ -108,6 +108,7 @@ def test_minus_infinity_is_a_masked_class(arrays, same):
     [
         (lambda y: y + 1, "123"),
         (np.float32, "012"),
+        (lambda y: [f"LABEL_{label}" for label in y], "012"),
         (lambda y: np.eye(3)[y], "012"),
         (lambda y: y[:, None], "012"),
         (lambda y: [f" {label}.0" for label in y], "012"),

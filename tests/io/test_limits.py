@@ -78,6 +78,9 @@ BOMBS = {
     "columns.csv": lambda: b"," * 300_000 + b"\n",
     "rows.parquet": lambda: written(lambda buffer: pq.write_table(ZEROS, buffer)),
     "text.parquet": lambda: written(lambda buffer: pq.write_table(repeated_text(), buffer)),
+    "list.parquet": lambda: written(
+        lambda buffer: pq.write_table(pa.table({"logits": [np.zeros(2_000_000)]}), buffer)
+    ),
     "rows.arrow": lambda: arrow(ZEROS),
     "text.arrow": lambda: arrow(repeated_text()),
     "nulls.arrow": lambda: arrow(pa.table({"logit": pa.nulls(2_000_000)})),
@@ -114,6 +117,11 @@ def test_bombs_are_refused_in_little_memory(name):
 def test_headers_that_promise_more_than_the_file_holds(name, content):
     with pytest.raises(InputError, match="damaged or cut short"):
         load(Upload(name, content))
+
+
+def test_endless_blank_lines():
+    with pytest.raises(InputError, match="blank lines"):
+        load(Upload("a.csv", b"logit\n" + b"\n" * 4_000_000))
 
 
 def test_the_stated_size_fits_in_double_precision(monkeypatch):

@@ -50,6 +50,15 @@ def test_label_and_split_aliases(table, arrays, same, label):
     same(load(csv("a.csv", table.rename(columns={"label": label, "split": "Set"}))), arrays)
 
 
+def test_one_hot_label_columns(table, arrays, same):
+    same(load(csv("a.csv", pd.get_dummies(table, columns=["label"]).iloc[:, ::-1])), arrays)
+
+
+def test_a_missing_score_column_is_blamed_on_its_class(table):
+    with pytest.raises(InputError, match="the label '2' is not one of the 2 classes"):
+        load(csv("a.csv", table.drop(columns="logit_2")))
+
+
 def test_rows_of_the_splits_may_be_mixed(table, arrays, same):
     order = table.groupby("split").cumcount().argsort(kind="stable")
     same(load(csv("a.csv", table.iloc[order])), arrays)
@@ -106,6 +115,7 @@ def test_array_aliases(arrays, same):
     logits, labels = arrays["source_val_logits"], arrays["source_val_labels"]
     target = {"testOutputs": arrays["target_logits"], "y_test": arrays["target_labels"]}
     extra = {"val_probs": softmax(logits), "val_preds": logits.argmax(1), "epoch": 3}
+    extra |= {"class_weights": [1, 2, 3], "num_classes": [3]}
     one = npz("a.npz", VAL_LOGITS=logits, val_target=labels, **target, **extra)
     same(load(one), arrays, without=["train", "features"])
     two = npz("val.npz", logits=logits, target=labels), npz("b.npz", **target)

@@ -62,6 +62,12 @@ def test_class_names_and_other_columns():
     assert scores.columns.to_dict("records") == [{"id": "007", "site": "x"}]
 
 
+def test_pipeline_scores_go_by_class_whatever_their_order():
+    line = '{"scores": [{"label": "%s", "score": 0.75}, {"label": "%s", "score": 0.25}]}\n'
+    scores = read_scores(Upload("a.jsonl", (line % ("a", "b") + line % ("b", "a")).encode()))
+    np.testing.assert_allclose(np.exp(scores.logits), [[0.75, 0.25], [0.25, 0.75]])
+
+
 def test_the_templates_hold_the_same_data():
     table, arrays = load(Upload("a.csv", template_csv())), load(Upload("a.npz", template_npz()))
     assert table.digest == arrays.digest

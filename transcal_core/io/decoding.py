@@ -56,7 +56,7 @@ def _code_page(chunk: bytes) -> str:
 
 def _scan(file: File, encoding: str, context: Reading, one_document: bool) -> Text:
     decoder = codecs.getincrementaldecoder(encoding)()
-    lines, last, unbroken = 0, "\n", 0
+    lines, last, unbroken, blank = 0, "\n", 0, 0
     with file.open() as stream:
         while chunk := stream.read(CHUNK):
             text = decoder.decode(chunk)
@@ -71,6 +71,10 @@ def _scan(file: File, encoding: str, context: Reading, one_document: bool) -> Te
             if unbroken > _LONGEST_LINE and not one_document:
                 raise InputError(f"{file.name} has a line of over 16 MB. Give one row a line.")
             context.budget.check((lines,), 64, file.name)
+            # More than a spreadsheet leaves under a table, and too many to walk through.
+            blank += ends * text.isspace()
+            if blank > CHUNK:
+                raise InputError(f"{file.name} has over a million blank lines. Remove them.")
     decoder.decode(b"", final=True)
     complete = last in "\r\n"
     return Text(file, encoding, lines + (not complete), complete)

@@ -1,5 +1,6 @@
 """From labels as people write them (names, numbers from 0 or 1, one-hot) to class positions."""
 
+import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -39,6 +40,7 @@ class _Coded:
 def _plain(text: str) -> str:
     """Spell a label so that 1, 1.0, 1,0 and True agree, as do Cat and cat."""
     text = unicodedata.normalize("NFKC", text).strip().casefold().replace("−", "-")
+    text = re.sub(r"^(class|label)[ _.-]?(?=\d+$)", "", text)
     value = number({"true": "1", "false": "0"}.get(text, text.replace(",", ".")))
     return str(int(value)) if value is not None and value.is_integer() else text
 
@@ -126,7 +128,9 @@ def _choose(
     }
     best = min(misses, key=misses.__getitem__)
     if misses[best]:
-        return best, False, []
+        # The refusal should point at the odd label, under the reading that the user meant.
+        first = next(iter(misses))
+        return best if 3 * misses[best] < misses[first] else first, False, []
     accuracy = {k: float(np.mean(read[k][0] == predictions)) for k in read if not misses[k]}
     rival = max(accuracy, key=accuracy.__getitem__)
     if rival == best:

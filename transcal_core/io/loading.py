@@ -115,7 +115,8 @@ def _require(found: Survey, slots: Sequence[str], sources: list[Path | Upload]) 
             continue
         unused = [key for bundle in found.bundles for key in bundle.unused]
         raise InputError(
-            f"{listed(source.name for source in sources)}: no {_WANTED[slot]} ({slot}). Found: "
+            f"In {listed(source.name for source in sources)} there are no {_WANTED[slot]} "
+            f"({slot}). Found: "
             f"{', '.join(found.slots) or 'nothing that has a role'}"
             f"{'; not used: ' + listed(unused) if unused else ''}. Add them, in a table as "
             "split, label and logit_<class> columns, or say where they are with --role KEY=ROLE."
@@ -144,5 +145,7 @@ def _name(sources: list[Path | Upload]) -> str:
     ]
     shared = os.path.commonprefix(stems)  # noqa: RUF071 (names, not paths)
     if len(set(stems)) > 1:
-        shared = shared[: max(0, *map(shared.rfind, "_-. "))] or " + ".join(stems[:2])
+        shared = shared[: max(0, *map(shared.rfind, "_-. "))] or (
+            " + ".join(stems) if len(stems) == 2 else f"{len(stems)} files"
+        )
     return printable(shared)[:60] or "data"

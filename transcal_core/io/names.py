@@ -76,6 +76,8 @@ def kind_of(name: str) -> str | None:
     kinds = [kind for kind, aliases in _KINDS.items() if found.intersection(aliases.split())]
     if "labels" in kinds and found & {"pred", "predicted", "pseudo"}:
         return None
-    if kinds[:1] == ["class_names"] and found & {"pred", "predicted"}:
+    if kinds[:1] == ["class_names"] and found & {"pred", "predicted", "num", "n"}:
+        return None
+    if kinds[:1] == ["weights"] and found & {"class", "model", "head"}:
         return None
     return next(iter(kinds), None) or next((_LETTERS[w] for w in _LETTERS if w in found), None)

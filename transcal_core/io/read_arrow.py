@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from transcal_core.io.contents import Table
 from transcal_core.io.limits import Budget
+from transcal_core.io.parquet_sizes import declared_bytes
 from transcal_core.io.sources import File
 
 
@@ -25,14 +26,15 @@ def read_parquet(file: File, budget: Budget) -> Table:
         metadata = pq.read_metadata(stream)
         budget.check((metadata.num_rows, metadata.num_columns), 4, file.name)
         groups = map(metadata.row_group, range(metadata.num_row_groups))
-        chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+
         # Run-length coding packs a billion equal values into a few bytes, so count the values.
-        size = sum(c.num_values * (4 if c.physical_type == "FLOAT" else 8) for c in chunks)
+        size = declared_bytes(stream, metadata)
         budget.take((size // 4,), 4, file.name)
-        unpacked = sum(chunk.total_uncompressed_size for chunk in chunks)
+        unpacked = sum(abs(group.total_byte_size) for group in groups)
         budget.take_unpacked(max(size, unpacked), file.size, file.name, binary=True)
         # As dictionaries, one long text repeated on every row is not multiplied by reading it.
-        texts = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
+        columns = map(metadata.schema.column, range(metadata.num_columns))
+        texts = {column.path for column in columns if column.physical_type == "BYTE_ARRAY"}
         source = pq.ParquetFile(stream, metadata=metadata, read_dictionary=texts, pre_buffer=False)
         arrow = source.read(use_threads=False)
     if arrow.num_rows != metadata.num_rows:

@@ -12,6 +12,7 @@ from transcal_core.io.contents import Array, Reading, Table
 from transcal_core.io.decoding import Text, decode
 from transcal_core.io.formats import suffix_of
 from transcal_core.io.given import as_given, quoted
+from transcal_core.io.names import split_of
 from transcal_core.io.sources import File, printable
 
 _BATCH_ROWS = 512
@@ -45,10 +46,29 @@ def _cell(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def _is_class_score(item: Any) -> bool:
+    """Say whether this is what a Hugging Face pipeline returns for one class."""
+    return isinstance(item, dict) and item.keys() == {"label", "score"}
+
+
+def _as_rows(document: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """Turn columns into rows, if they are a table's: as lists, or keyed by row as pandas writes."""
+    columns = list(document.values())
+    if any(split_of(key) for key in document if key != "target") or not columns:
+        return None
+    if all(isinstance(column, dict) and list(column) == list(columns[0]) for column in columns):
+        columns = [list(column.values()) for column in columns]
+    if not all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns):
+        return None
+    return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
 def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in record.items():
         if isinstance(value, dict):
             yield from _flat(value, f"{prefix}{key}.")
+        elif isinstance(value, list) and value and all(map(_is_class_score, value)):
+            yield from ((f"{prefix}{key}.{item['label']}", _cell(item["score"])) for item in value)
         else:
             yield prefix + key, _cell(value)
 
@@ -140,6 +160,8 @@ def read_json(file: File, context: Reading) -> Table | list[Array]:
     documents = list(_documents(text, context))
     if len(documents) == 1:
         document = documents[0][1]
+        if isinstance(document, dict) and suffix_of(where) == ".json":
+            document = _as_rows(document) or document
         if isinstance(document, list) and document and not isinstance(document[0], dict):
             return [Array("", (len(document),), partial(as_given, document, where))]
         if isinstance(document, list):

@@ -22,13 +22,17 @@ _CELL_BYTES = 100
 def _rows(sheet: Any, where: str, budget: Budget) -> Iterator[Row]:
     # The size that a sheet declares is often wrong, and openpyxl would cut or pad to it.
     sheet.reset_dimensions()
-    cells = 0
+    cells = used = 0
     for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
         if line > _SHEET_ROWS:
             raise ValueError("it has more rows than a sheet can")
         if values:
             cells += len(values)
+            used += len(values) - values.count(None)
             budget.check((cells,), _CELL_BYTES, where)
+            # One cell in a far column is a few bytes in the file and a full row here.
+            if cells > max(budget.limit // 4000, 100 * used):
+                raise budget.refuse(where, f"{used:,} values are spread over {cells:,} cells")
         row = ["" if value is None else str(value) for value in values]
         if filled(row):
             yield line, row
