@@ -5,34 +5,29 @@ from typing import Literal
 
 import numpy as np
 
-from transcal_core.accuracy.atc import atc_accuracy
-from transcal_core.accuracy.balanced import balanced_chances
+from transcal_core.accuracy.chances import best_temperature, with_mean
 from transcal_core.accuracy.class_mix import source_mix, stated_mix
-from transcal_core.accuracy.cot import cot_accuracy
-from transcal_core.accuracy.doc import doc_accuracy, target_confidence
-from transcal_core.accuracy.gate import within_class_auc
-from transcal_core.accuracy.probabilities import probabilities32
+from transcal_core.accuracy.estimates import DESCRIPTIONS, Estimate, estimate_values, panels
+from transcal_core.accuracy.evidence import gather_evidence
+from transcal_core.accuracy.gate import mix_changed, share_moved
+from transcal_core.accuracy.interval import label_free_interval
+from transcal_core.accuracy.tuning import TUNING, Tuning
+from transcal_core.accuracy.with_labels import rows_needed, updated
 from transcal_core.arrays import Floats
 from transcal_core.labelling import LabelSample
-from transcal_core.methods import transcal
 from transcal_core.methods.base import Options
-from transcal_core.metrics import wilson_interval
 from transcal_core.notices import Notice
 from transcal_core.problem import Problem
 from transcal_core.softmax import top_confidence
+from transcal_core.threads import blas_threads_for
+
+__all__ = ["Assessment", "Estimate", "assess"]
 
 Shift = Literal["none", "class-mix", "inputs"]
 
-
-@dataclass(frozen=True)
-class Estimate:
-    """One estimate of target accuracy. `used` says whether it counts toward the result."""
-
-    name: str
-    title: str
-    value: float
-    used: bool
-    explanation: str
+TOO_MUCH_DISAGREEMENT = 0.15
+# Labels settle a disagreement once the interval is no wider than this.
+_SETTLED_WIDTH = 0.22
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +40,10 @@ class Assessment:
     estimates: tuple[Estimate, ...]
     shift: Shift
     disagreement: float
-    """The distance between the highest and the lowest estimate that counts."""
+    """The span of the middle half of the estimates that count."""
     temperature: float
     rows_to_label: int
-    """How many rows to label before correcting; 0 unless the estimates disagree too much."""
+    """How many rows to have labelled, in all; 0 unless the estimates disagree too much."""
     row_correctness: Floats
     """The chance that each target prediction is right. Its mean is `accuracy`."""
     notices: tuple[Notice, ...]
@@ -56,56 +51,75 @@ class Assessment:
     """How many target labels went into it."""
 
 
-def assess(problem: Problem, options: Options, sample: LabelSample | None = None) -> Assessment:
+def assess(
+    problem: Problem, options: Options, sample: LabelSample | None = None, tuning: Tuning = TUNING
+) -> Assessment:
     """Estimate target accuracy. Costly steps run once a problem, whatever the options."""
+    with blas_threads_for(problem.data.target_logits.size):
+        return _assess(problem, options, sample, tuning)
+
+
+def _assess(
+    problem: Problem, options: Options, sample: LabelSample | None, tuning: Tuning
+) -> Assessment:
     stated = stated_mix(problem, options.class_mix)
     mix = source_mix(problem) if stated is None else stated
-    auc = problem.once("gate", lambda: within_class_auc(problem))
-    moved = float(np.clip((auc - 0.6) / 0.1, 0, 1))
-    balanced = problem.once(
-        ("balanced", mix.tobytes()),
-        lambda: float(
-            balanced_chances(
-                probabilities32(problem.data.target_logits, problem.source_temperature),
-                problem.target_predictions,
-                mix,
-            ).mean()
-        ),
-    )
-    confidence = float(target_confidence(problem).mean())
-    weighted = transcal.fit(problem, options).estimated_accuracy or 0.0
-    estimates = (
-        Estimate("confidence", "Mean confidence", confidence, moved < 1, "The model's own view."),
-        Estimate("balanced", "Balanced", balanced, moved > 0, "Confidence at the class mix."),
-        Estimate("atc", "ATC", atc_accuracy(problem), False, "Share of decisive rows."),
-        Estimate("doc", "DoC", doc_accuracy(problem), False, "Change in mean confidence."),
-        Estimate("cot", "COT", cot_accuracy(problem, mix), False, "Cost of the class mix."),
-        Estimate("transcal", "TransCal", weighted, False, "Reweighted validation rows."),
-    )
-    accuracy = moved * balanced + (1 - moved) * confidence
-    disagreement = moved * abs(confidence - balanced)
-    half = 0.06 + 0.1 * moved
-    interval = (max(accuracy - half, 0.0), min(accuracy + half, 1.0))
-    if sample is not None:
+    values, evidence = estimate_values(problem, options, mix), gather_evidence(problem)
+    share = share_moved(evidence.auc)
+    still, moved = panels(problem, options, mix, stated is not None, tuning.panel)
+    blend = [(part, panel) for part, panel in ((1 - share, still), (share, moved)) if part]
+
+    quartiles = np.zeros(3)
+    ranking = np.zeros(len(problem.target_predictions))
+    for part, panel in blend:
+        quartiles += part * np.quantile([values[name] for name in panel.names], [0.25, 0.5, 0.75])
+        ranking += part * panel.chances
+    lower, accuracy, upper = np.clip(quartiles, 0.0, 1.0).tolist()
+    interval = label_free_interval(problem, evidence, accuracy, tuning)
+
+    labelled = 0 if sample is None else len(sample.rows)
+    if sample is not None and labelled:
         right = problem.target_predictions[sample.rows] == sample.labels
-        worth = 0.25 * (1.645 / half) ** 2
-        accuracy = (worth * accuracy + float(right.sum())) / (worth + len(right))
-        low, high = wilson_interval(accuracy, worth + len(right))
-        interval = (float(low), float(high))
-    temperature = problem.temperature_for(accuracy)
-    shares = np.bincount(problem.target_predictions, minlength=len(mix)) / len(
-        problem.target_predictions
-    )
-    mix_moved = np.abs(shares - source_mix(problem)).sum() > 0.3
+        chances = with_mean(ranking, accuracy)
+        accuracy, interval = updated(accuracy, interval, chances, sample.rows, right)
+
+    chances = with_mean(ranking, accuracy)
+    temperature = problem.source_temperature
+    if share or labelled or stated is not None:
+        temperature = best_temperature(problem, chances)
+    if share:
+        # The probe and the clusters rank rows better than confidence, but are too sure alone.
+        confidence = top_confidence(problem.data.target_logits, temperature)
+        chances = (chances + with_mean(confidence, accuracy)) / 2
+
+    to_label, notices = 0, problem.source_fit[1] + evidence.notices
+    settled = labelled > 0 and interval[1] - interval[0] <= _SETTLED_WIDTH
+    if upper - lower > TOO_MUCH_DISAGREEMENT and not settled:
+        needed = rows_needed(interval, len(chances))
+        if needed > labelled:
+            to_label, notices = needed, (*notices, _label_first(upper - lower, needed))
+    used = {name for _, panel in blend for name in panel.names}
     return Assessment(
-        accuracy,
-        interval,
-        estimates,
-        "inputs" if moved > 0 else "class-mix" if mix_moved else "none",
-        disagreement,
-        temperature,
-        50 if disagreement > 0.3 and sample is None else 0,
-        top_confidence(problem.data.target_logits, temperature),
-        problem.source_fit[1] + problem.substitutes,
-        0 if sample is None else len(sample.rows),
+        accuracy=accuracy,
+        interval=interval,
+        estimates=tuple(
+            Estimate(name, title, values[name], name in used, explanation)
+            for name, (title, explanation) in DESCRIPTIONS.items()
+        ),
+        shift="inputs" if share else "class-mix" if mix_changed(problem) else "none",
+        disagreement=upper - lower,
+        temperature=temperature,
+        rows_to_label=to_label,
+        row_correctness=chances,
+        notices=notices,
+        labelled_rows=labelled,
+    )
+
+
+def _label_first(disagreement: float, rows: int) -> Notice:
+    return Notice(
+        "estimates-disagree",
+        f"The estimates of accuracy disagree by {100 * disagreement:.0f} points, so the "
+        "recommended calibrator is only a best guess.",
+        f"Label {rows:,} random target rows before you rely on it.",
     )

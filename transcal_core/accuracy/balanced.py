@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from transcal_core.arrays import Floats, Ints
+from transcal_core.accuracy.probabilities import of_predictions, probabilities32
+from transcal_core.accuracy.sampling import fitting_rows
+from transcal_core.arrays import Floats, Ints, row_blocks
+from transcal_core.problem import Problem
 from transcal_core.progress import announce
 
 _ROUNDS = 200
@@ -23,9 +26,12 @@ def balancing_factors(probabilities: Floats, mix: Floats) -> Floats:
     return factors
 
 
-def balanced_chances(probabilities: Floats, predictions: Ints, mix: Floats) -> Floats:
-    """Return the balanced probability of each row's prediction."""
-    factors = balancing_factors(probabilities, mix)
-    own = probabilities[np.arange(len(predictions)), predictions] * factors[predictions]
-    chances: Floats = np.minimum(own / (probabilities @ factors), 1.0, dtype=np.float64)
+def balanced_chances(problem: Problem, logits: Floats, temperature: float, mix: Floats) -> Floats:
+    """Return the balanced probability that target `logits` give to each of the model's answers."""
+    factors = balancing_factors(probabilities32(logits[fitting_rows(problem)], temperature), mix)
+    predictions: Ints = problem.target_predictions
+    chances = np.empty(len(logits))
+    for block in row_blocks(*logits.shape):
+        scaled = probabilities32(logits[block], temperature) * factors
+        chances[block] = of_predictions(scaled, predictions[block]) / scaled.sum(axis=1)
     return chances

@@ -13,9 +13,16 @@ _FORMS = "Use 'unknown', 'source', one share for each class, or a mapping of cla
 
 
 def source_mix(problem: Problem) -> Floats:
-    """Return the validation class shares, with half a row added so that none is zero."""
-    counts = np.bincount(problem.data.source_val_labels, minlength=problem.data.n_classes) + 0.5
-    shares: Floats = counts / counts.sum()
+    """Return the source's class shares, judged from the validation labels.
+
+    With a few rows a class, counts are mostly noise, and matching noise reads as lost accuracy.
+    So they shrink toward equal shares by as much of their spread as chance explains.
+    """
+    classes = problem.data.n_classes
+    counts = np.bincount(problem.data.source_val_labels, minlength=classes)
+    chi_square = float(counts.var() / counts.mean() * classes)
+    chance = (classes - 1) / max(chi_square, classes - 1)
+    shares: Floats = ((1 - chance) * counts + chance * counts.mean()) / counts.sum()
     return shares
 
 
@@ -45,9 +52,9 @@ def stated_mix(problem: Problem, choice: ClassMix) -> Floats | None:
         )
     if not shares.any():
         raise InputError("Every share of the class mix is zero. At least one must be positive.")
-    shares = shares / shares.max()
-    shares /= shares.sum()
-    return shares
+    scaled: Floats = shares / shares.max()
+    scaled /= scaled.sum()
+    return scaled
 
 
 def _in_class_order(given: Mapping[str, float], names: tuple[str, ...]) -> list[float]:

@@ -4,20 +4,21 @@ import numpy as np
 from scipy.optimize import minimize
 
 from transcal_core.accuracy.probabilities import probabilities32
+from transcal_core.accuracy.sampling import fitting_rows
 from transcal_core.arrays import Floats, row_blocks
 from transcal_core.problem import Problem
 from transcal_core.progress import announce
 from transcal_core.threads import blas_threads_for
 
 _SMOOTHING = (0.05, 0.005)
-_STEPS = 40
+_STEPS = 25
 
 
 def cot_accuracy(problem: Problem, mix: Floats) -> float:
     """Return one minus the mean cost of moving target probabilities to the class mix."""
 
     def compute() -> float:
-        logits = problem.data.target_logits
+        logits = problem.data.target_logits[fitting_rows(problem)]
         return best_transport(probabilities32(logits, problem.source_temperature), mix)
 
     return problem.once(("cot", mix.tobytes()), compute)

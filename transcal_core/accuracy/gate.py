@@ -1,17 +1,61 @@
-"""Did the inputs move, or only the class mix?"""
+"""Did the inputs move, or only the class mix, or nothing?"""
 
 import numpy as np
+from scipy.special import chdtrc
 
-from transcal_core.domain_model import cross_fit, domain_auc
+from transcal_core.accuracy.neighbours import NeighbourScores
+from transcal_core.accuracy.sampling import fitting_rows
+from transcal_core.accuracy.space import Space
+from transcal_core.arrays import Floats, Ints
+from transcal_core.domain_model import DomainScores, cross_fit, domain_auc
 from transcal_core.problem import Problem
 
+# Between these AUCs the estimates for moved inputs take over from the model's own confidence.
+STILL, MOVED = 0.6, 0.7
+_SIGNIFICANCE = 0.01
+# A change of mix this small (χ² a row, about five points between two classes) is not reported.
+_SMALLEST_CHANGE = 0.01
 
-def within_class_auc(problem: Problem) -> float:
-    """Return the domain AUC once both sides have the same mix of predicted classes."""
+
+def within_class_auc(
+    problem: Problem, space: Space, val: NeighbourScores, target: NeighbourScores
+) -> float:
+    """Return how well target rows can be told from validation rows of the same predicted class.
+
+    Adaptation can align the domains until no linear model tells them apart, while target rows
+    still lie far from the source rows of their class. So the better of both tests counts.
+    """
+    rows = fitting_rows(problem)
+    weights = _same_mix(problem, space.val_rows, rows)
+    if weights is None:
+        return 1.0
+    linear = domain_auc(cross_fit(space.val, space.target[rows], *weights), *weights)
+    distances = DomainScores(-val.closeness, -target.closeness, converged=True)
+    weights = _same_mix(problem, val.rows, target.rows)
+    return linear if weights is None else max(linear, domain_auc(distances, *weights))
+
+
+def share_moved(auc: float) -> float:
+    """Return 0 for inputs that stayed, 1 for inputs that moved, and a blend between."""
+    return min(max((auc - STILL) / (MOVED - STILL), 0.0), 1.0)
+
+
+def mix_changed(problem: Problem) -> bool:
+    """Test whether the mix of predicted classes differs by more than chance and a trifle."""
     sides = (problem.val_predictions, problem.target_predictions)
+    counts = np.stack([np.bincount(side, minlength=problem.data.n_classes) for side in sides])
+    counts = counts[:, counts.any(axis=0)]
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    chi_square, freedom = (np.square(counts - expected) / expected).sum(), counts.shape[1] - 1
+    size = (chi_square - freedom) * sum(1 / len(side) for side in sides)
+    return bool(size > _SMALLEST_CHANGE and chdtrc(freedom, chi_square) < _SIGNIFICANCE)
+
+
+def _same_mix(problem: Problem, val_rows: Ints, target_rows: Ints) -> tuple[Floats, Floats] | None:
+    """Weight both sides to the predicted classes that they share; None if they share none."""
+    sides = (problem.val_predictions[val_rows], problem.target_predictions[target_rows])
     val, target = (np.bincount(s, minlength=problem.data.n_classes) / len(s) for s in sides)
     common = np.minimum(val, target)
     if not common.any():
-        return 1.0
-    weights = (common[sides[0]] / val[sides[0]], common[sides[1]] / target[sides[1]])
-    return domain_auc(cross_fit(*problem.representations(), *weights), *weights)
+        return None
+    return common[sides[0]] / val[sides[0]], common[sides[1]] / target[sides[1]]

@@ -15,4 +15,5 @@ def above_cut(val_scores: Floats, val_accuracy: float, target_scores: Floats) ->
     cut = ranked[min(round(errors), len(ranked) - 1)]
     below, through = (np.searchsorted(ranked, cut, side) for side in ("left", "right"))
     tied_share = np.clip((through - errors) / (through - below), 0.0, 1.0)
-    return np.where(target_scores == cut, tied_share, target_scores > cut)
+    passed: Floats = np.where(target_scores == cut, tied_share, target_scores > cut)
+    return passed

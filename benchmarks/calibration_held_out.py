@@ -1,0 +1,58 @@
+"""Choose the constants of `auto` again without one family, and score that family with them."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from benchmarks.calibration_tasks import Scores, Task, assessment_scores
+from transcal_core.accuracy.assessment import assess
+from transcal_core.accuracy.estimates import DESCRIPTIONS
+from transcal_core.accuracy.tuning import TUNING, Tuning
+from transcal_core.methods.base import Options
+
+# TransCal's estimate joins by the health of its weights, not by choice.
+_CANDIDATES = [name for name in DESCRIPTIONS if name != "transcal"]
+_PANELS = [panel for size in (1, 3, 5, 7) for panel in combinations(_CANDIDATES, size)]
+
+
+def choose(values: Sequence[Scores], accuracies: Sequence[float]) -> Tuning:
+    """Take the panel whose median errs least, and the reach that holds nine of its ten errors.
+
+    The reach keeps the shipped ratio of below to above.
+    """
+    columns = {name: [task[name] for task in values] for name in _CANDIDATES}
+    misses = {
+        panel: np.array(accuracies) - np.median([columns[name] for name in panel], axis=0)
+        for panel in _PANELS
+    }
+    panel = min(misses, key=lambda panel: np.abs(misses[panel]).mean())
+    needed = np.maximum(-misses[panel] / TUNING.below, misses[panel] / TUNING.above)
+    scale = float(np.quantile(needed, 0.9, method="higher"))
+    return Tuning(panel, scale * TUNING.below, scale * TUNING.above)
+
+
+def held_out_scores(tasks: Sequence[Task]) -> tuple[dict[str, Scores], dict[str, Tuning]]:
+    """Return scores by task and the choice by family; nothing unless there are two families."""
+    origins = sorted({task.origin for task in tasks})
+    if len(origins) < 2:
+        return {}, {}
+    values = {task: estimate_values(task) for task in tasks}
+    tunings = {}
+    for origin in origins:
+        others = [task for task in tasks if task.origin != origin]
+        tunings[origin] = choose(
+            [values[task] for task in others], [float(task.correct.mean()) for task in others]
+        )
+    scores = {
+        task.name: assessment_scores(
+            task, assess(task.problem, Options(), tuning=tunings[task.origin])
+        )
+        for task in tasks
+    }
+    return scores, tunings
+
+
+def estimate_values(task: Task) -> Scores:
+    """Return each label-free estimate by name."""
+    return {estimate.name: estimate.value for estimate in assess(task.problem, Options()).estimates}
