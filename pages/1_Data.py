@@ -15,7 +15,7 @@ with page("Data") as view:
     data, demo = view.dataset.data, view.dataset.demo
     labels = "no target labels" if data.target_labels is None else "target labels to measure with"
     show.lead(
-        f"{data.name} has {len(data.source_val_labels):,} labelled validation rows, "
+        f"“{data.name}” has {len(data.source_val_labels):,} labelled validation rows, "
         f"{len(data.target_logits):,} target rows, {data.n_classes:,} classes and {labels}."
     )
 

@@ -29,7 +29,7 @@ with page("Shift") as view:
             show.heading(title, "Weight" if title == "Weights w" else "λ")
             histogram = shift_view.weight_histogram(analysis.weights, problem.val_correct, power)
             show.chart(weight_figure(histogram, "Weight, on a log axis"), title[:7])
-            show.caption(f"Worth {analysis.weights.effective_rows(power):,.0f} effective rows.")
+            show.caption(f"Effective rows: {analysis.weights.effective_rows(power):,.0f}.")
     show.notices(analysis.weights.notices + problem.faults_of(analysis.weights))
 
     show.heading("Every estimate of target accuracy", "Estimated")

@@ -19,7 +19,7 @@ with page("Export") as view:
     analysis, calibrator, rule = view.analysis, view.calibrator, current_rule()
     bins, scheme = settings.get("bins"), settings.get("scheme")
     show.lead(
-        f"Everything here uses the method “{title_of(calibrator.method)}” on {analysis.data.name}."
+        f"These all use the method “{title_of(calibrator.method)}” on “{analysis.data.name}”."
     )
     show.readings(summary.readings(analysis, calibrator, bins, scheme), "export")
     if analysis.verdict.tone == "label-first" and not analysis.has_labels:

@@ -149,6 +149,20 @@ class Analysis:
             lambda: Outcomes.collect(probabilities, labels[rows], self.data.n_classes),
         )
 
+    def diagram_doubts(self) -> list[str]:
+        """Return the reasons why weighted validation rows cannot stand in for the target."""
+        weights = self.diagram_weights
+        if faults := self.problem.faults_of(weights):
+            return [fault.message for fault in faults]
+        accuracy = float(weights.shares() @ self.problem.val_correct)
+        low, high = self.assessment.interval
+        if weights.kind == "user" or low <= accuracy <= high:
+            return []
+        return [
+            f"Weighted validation rows would put accuracy at {accuracy:.0%}, outside the likely "
+            "range, so their diagram would mislead."
+        ]
+
     def diagram(
         self, calibrator: Calibrator, bins: int = DEFAULT_BINS, scheme: Scheme = "equal-width"
     ) -> Diagram:
@@ -168,7 +182,7 @@ class Analysis:
             floor = noise_floor(measured[0], bins, scheme)
             return replace(known, basis="measured", bars=bars, ece=error, noise_floor=floor)
         known = replace(known, likely_accuracy=self.assessment.interval)
-        if calibrator.method == "mc-dropout" or self.problem.faults_of(self.diagram_weights):
+        if calibrator.method == "mc-dropout" or self.diagram_doubts():
             return known
         logits = self.data.source_val_logits
         stand_in = _top_scores(lambda rows: calibrator.transform(logits[rows]), logits)

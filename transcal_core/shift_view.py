@@ -58,9 +58,9 @@ def weight_readings(analysis: Analysis) -> list[Reading]:
             TERMS["Effective rows"],
         ),
         Reading(
-            f"Weight in the {_HEAVIEST_ROWS} heaviest rows",
+            f"{_HEAVIEST_ROWS} heaviest rows",
             percent(weights.heaviest_share(_HEAVIEST_ROWS), 0),
-            f"{percent(weights.heaviest_share(1), 0)} in the heaviest one",
+            "of all the weight",
             TERMS["Weight"],
         ),
         Reading(

@@ -149,11 +149,11 @@ def diagram_caption(analysis: Analysis, diagram: Diagram) -> str:
     weights = analysis.diagram_weights
     if diagram.basis == "estimated":
         return (
-            "Estimated, not measured: validation rows weighted to resemble the target, worth about "
-            f"{weights.effective_rows():,.0f} rows. It holds only if a given input is as easy in "
-            "both domains. Whiskers are 90% bands."
+            "Estimated, not measured: validation rows, weighted to resemble the target "
+            f"({weights.kind} weights, worth about {weights.effective_rows():,.0f} rows). It holds "
+            "only if a given input is as easy in both domains. Whiskers are 90% bands."
         )
-    faults = " ".join(fault.message for fault in analysis.problem.faults_of(weights))
+    faults = " ".join(analysis.diagram_doubts())
     return (
         "Without target labels, accuracy by bin cannot be estimated here, so this shows only the "
         f"model's confidences and the likely overall accuracy. {faults}"

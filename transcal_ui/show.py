@@ -89,9 +89,11 @@ def pictures(sources: Iterable[tuple[str, str, bool]]) -> None:
     st.html(f'<div class="pictures">{figures}</div>')
 
 
-def notices(found: Iterable[Notice]) -> None:
-    for notice in found:
-        (st.warning if notice.level == "warning" else st.info)(plain(str(notice)))
+def notices(found: Sequence[Notice]) -> None:
+    """Draw one box for the warnings and one for the rest."""
+    for level, box in (("warning", st.warning), ("info", st.info)):
+        if texts := [plain(str(notice)) for notice in found if notice.level == level]:
+            box(texts[0] if len(texts) == 1 else "\n".join(f"- {text}" for text in texts))
 
 
 def error(problem: Exception) -> None:

@@ -36,7 +36,13 @@ def errors_figure(outcomes: dict[str, Outcome | None], method: str, measured: bo
         },
     ]
     yaxis = style.axis("Errors per 1,000 cases", range=[0, 1.15 * max(1.0, *high, *traces[0]["y"])])
-    return style.figure(traces, 340, xaxis=style.axis(type="category"), yaxis=yaxis, bargap=0.35)
+    shares = [each.automated if each else 0.0 for each in found]
+    ticks = [
+        f"{when}: {1000 * share:,.0f} automated"
+        for when, share in zip(outcomes, shares, strict=True)
+    ]
+    xaxis = style.axis(type="category", tickvals=list(outcomes), ticktext=ticks)
+    return style.figure(traces, 340, xaxis=xaxis, yaxis=yaxis, bargap=0.35)
 
 
 def risk_figure(

@@ -91,6 +91,7 @@ def _chart(title: str, traces: list[Spec], xaxis: Spec, yaxis: Spec) -> Spec:
         margin={"l": 56, "r": 16, "t": 28, "b": 44, "autoexpand": False},
         showlegend=True,
     )
+    layout["legend"] |= {"x": 1, "xanchor": "right", "font": {"size": 11}, "entrywidth": 58}
     return {"title": title, "data": traces, "layout": layout}
 
 
@@ -112,7 +113,7 @@ def _slice_chart(landscape: Landscape) -> Spec:
     top = float(shown_values(landscape).max())
     if landscape.true_ece is not None:
         traces.append(
-            style.line(axis.tolist(), _short(landscape.true_ece), "True, measured", style.TRUTH)
+            style.line(axis.tolist(), _short(landscape.true_ece), "Measured", style.TRUTH)
         )
         top = max(top, float(landscape.true_ece.max()))
     yaxis = style.rate_axis("ECE", range=[-0.03 * top, 1.05 * top + 1e-3])

@@ -40,11 +40,13 @@ def weight_traces(histogram: WeightHistogram) -> list[Spec]:
 def weight_axis(histogram: WeightHistogram, title: str) -> Spec:
     span = np.log10(histogram.edges[[0, -1]])
     ticks = (
-        {"dtick": int(np.ceil((span[1] - span[0]) / 6))}
+        {"dtick": int(np.ceil((span[1] - span[0]) / 4))}
         if span[1] - span[0] > 2
         else {"dtick": "D2"}
     )
-    return style.axis(title, type="log", range=span.tolist(), exponentformat="power", **ticks)
+    return style.axis(
+        title, type="log", range=span.tolist(), exponentformat="power", tickangle=0, **ticks
+    )
 
 
 def weight_figure(histogram: WeightHistogram, title: str) -> go.Figure:

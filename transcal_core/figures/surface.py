@@ -99,7 +99,7 @@ def contour_figure(
         trace["unselected"] = {"marker": {"opacity": 1}}
     return style.figure(
         traces,
-        260 if compact else 460,
+        260 if compact else 500,
         xaxis=temperature_axis(axis) | {"showgrid": False},
         yaxis=style.axis("λ", range=[-0.02, 1.02], showgrid=False),
         showlegend=not compact,

@@ -93,7 +93,7 @@ def look_up(name: str) -> Method:
 def missing_input(name: str, data: ShiftData) -> str | None:
     """Say what the data lacks for a method, or return None if it lacks nothing."""
     if name == "oracle" and data.target_labels is None:
-        return "The oracle needs target labels, and this data has none. Choose another method."
+        return "The oracle needs target labels, and this data has none."
     if name == "mc-dropout" and data.target_dropout_logits is None:
         return (
             "MC dropout needs target_dropout_logits, of shape passes × rows × classes: the "

@@ -125,9 +125,7 @@ def _surface(analysis: Analysis) -> list[str]:
 
 def _caveats(analysis: Analysis, calibrator: Calibrator) -> str:
     notices = [str(each) for each in analysis.notices(calibrator)]
-    points = dict.fromkeys(
-        [TERMS["Calibration"], PROMISE_CAVEAT, analysis.verdict.caveat, *notices]
-    )
+    points = dict.fromkeys([PROMISE_CAVEAT, analysis.verdict.caveat, *notices])
     return section("Caveats", f"<ul>{''.join(tag('li', point) for point in points)}</ul>")
 
 

@@ -84,14 +84,13 @@ def data_sets(view: View) -> None:
 
 def training(view: View) -> None:
     history = training_history()
-    last = {point.model: point for point in history}
-    results = "; ".join(
-        f"{name}: {percent(point.accuracy)} accuracy, {percent(point.ece)} ECE"
-        for name, point in last.items()
-    )
+    baseline, *adapted = {point.model: point for point in history}.values()
     st.markdown(
-        "The paper finds that domain adaptation buys accuracy at the cost of calibration. "
-        f"On the handwriting demos, one seed each, training ends at: {show.plain(results)}."
+        "The paper finds that domain adaptation buys accuracy at the cost of calibration. Of the "
+        f"{len(adapted)} adapted handwriting demos, one seed each, "
+        f"{sum(each.accuracy > baseline.accuracy for each in adapted)} end more accurate than the "
+        f"source-only model, and {sum(each.ece > baseline.ece for each in adapted)} end "
+        "worse calibrated."
     )
     left, right = show.grid("pair", "training", 2)
     with left:

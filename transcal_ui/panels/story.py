@@ -13,6 +13,12 @@ from transcal_ui import show
 from transcal_ui.frame import View
 from transcal_ui.panels.decision import current_rule
 
+_MOVED = {
+    "none": "The new cases look like the old ones, which the model was built on.",
+    "class-mix": "The new cases look like the old ones, but some kinds now turn up more often.",
+    "inputs": "The new cases look different from the old ones, which the model was built on.",
+}
+
 
 def _claim(view: View, after: bool = False) -> float:
     return float(view.analysis.scores(view.calibrator if after else view.before).confidence.mean())
@@ -29,7 +35,7 @@ def _against_truth(view: View, claims: list[tuple[str, float, str]], after: bool
 
 def _moved(view: View) -> None:
     analysis = view.analysis
-    show.lead(analysis.verdict.shift)
+    show.lead(_MOVED[analysis.assessment.shift])
     show.chart(
         map_figure(*analysis.once("map", lambda: domain_map(analysis)), ("Old data", "New data")),
         "map-of-data",
@@ -61,7 +67,7 @@ def _correction(view: View) -> None:
     show.lead(
         f"We rescale its confidence, so that it claims {percent(_claim(view, after=True), 0)}. "
         + (
-            "Its answers stay the same: it is no more often right."
+            "Its answers stay the same: it does not become more accurate."
             if same
             else "Some answers may change."
         )
