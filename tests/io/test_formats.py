@@ -225,6 +225,10 @@ def test_object_arrays_are_never_unpickled(tmp_path, arrays, same):
     assert not (tmp_path / "ran").exists()
 
 
+def test_the_only_file_of_an_archive_is_read_whatever_its_name(same):
+    same(load(Upload("a.zip", zipped({"a.json": WRITERS["rows.json"](draw(0))}))), draw(0))
+
+
 def test_an_archive_is_not_unpacked_to_disk(tmp_path, monkeypatch, inputs, arrays, same):
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")

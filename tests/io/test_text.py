@@ -97,6 +97,17 @@ def test_refusals(text, spoil, words):
         read(spoil(text))
 
 
+@pytest.mark.parametrize("first", ["#DIV/0!,2.5,3.5", "nan,nan,nan", "#N/A,,"])
+def test_a_bad_first_row_is_not_taken_for_a_title(first):
+    with pytest.raises(InputError, match="line 1, column"):
+        read_scores(Upload("a.csv", f"{first}\n1.5,2.5,3.5\n4.5,5.5,6.5\n".encode()))
+
+
+def test_a_skipped_row_of_blank_cells_is_reported():
+    found = read_scores(Upload("a.csv", b"logit_0,logit_1\n1,2\n,\n3,4\n,\n"))
+    assert "(line 3)" in found.notices[0].message
+
+
 def test_a_row_of_totals_is_not_an_example():
     with pytest.raises(InputError, match=r"line 4: .*'Total'"):
         read_scores(Upload("a.csv", b"id,logit_0,logit_1\na,1,2\nb,3,4\nTotal,4,6\n"))

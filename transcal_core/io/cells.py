@@ -153,16 +153,21 @@ def is_blank(column: Any) -> bool:
     return bool(column.null_count == len(column))
 
 
-def sample_numbers(table: Table, position: int) -> Floats | None:
+def sample_numbers(table: Table, position: int, rows: Rows = slice(0, 200)) -> Floats | None:
     """Return a column's first values if they are all numbers."""
     try:
-        values = as_numbers(select(table, [position], slice(0, 200))).values
+        values = as_numbers(select(table, [position], rows)).values
     except (InputError, pa.ArrowException):
         return None
     return None if np.isnan(values).all() else values
 
 
 def has_text(table: Table) -> bool:
-    """Say whether a table of several columns starts with any that is not numbers."""
+    """Say whether a table of several columns has one of text among its first."""
     first = range(min(9, len(table.columns)))
-    return len(first) > 1 and any(sample_numbers(table, at) is None for at in first)
+    ends = (slice(0, 1), slice(table.rows - 1, None))
+    return len(first) > 1 and any(
+        all(sample_numbers(table, at, rows) is None for rows in ends)
+        for at in first
+        if not is_blank(table.columns[at])
+    )

@@ -19,6 +19,12 @@ _BATCH_CELLS = 1 << 19
 _NUMBER = re.compile(r"[-+−]?(\d*[.,]?\d+\.?(e[-+]?\d+)?|inf)|\[[-+\d\s.,e]+\]", re.IGNORECASE)
 
 
+# What stands where a number failed; a row of these is bad data, not a title or a comment.
+_FAILED = re.compile(
+    r"nan|n/?a|null|none|#(n/a|div/0!|value!|ref!|num!|null!|name\?)", re.IGNORECASE
+)
+
+
 @dataclass(frozen=True)
 class Layout:
     """Where a table starts. `known` counts the headers that name a role."""
@@ -35,7 +41,14 @@ def filled(cells: Sequence[str]) -> int:
 
 
 def _numbers(cells: Sequence[str]) -> list[str]:
-    return [text for cell in cells if _NUMBER.fullmatch(text := cell.strip())]
+    texts = [text for cell in cells if (text := cell.strip())]
+    if all(map(_FAILED.fullmatch, texts)):
+        return texts
+    return [text for text in texts if _NUMBER.fullmatch(text)]
+
+
+def _is_comment(cell: str) -> bool:
+    return cell.startswith("#") and not _FAILED.fullmatch(cell.strip())
 
 
 def _cleaned(cells: Sequence[str]) -> tuple[str, ...]:
@@ -84,14 +97,14 @@ def find_layout(sample: Sequence[Row]) -> Layout | None:
     if best and best.known and (typical > 1 or first_numbers is not None or not best.titles):
         return best
     above = [c for c in candidates if first_numbers is not None and c.titles < first_numbers]
-    if above and not (typical == 1 and (above[-1].headers or ("",))[0].lower() in ("nan", "na")):
+    if above:
         return above[-1]
     # Without a header, only comments and rows without any number can be titles.
     start = next(
         (
             index
             for index, (_, cells) in enumerate(rows)
-            if not cells[0].startswith("#") and (_numbers(cells) or filled(cells) >= typical)
+            if not _is_comment(cells[0]) and (_numbers(cells) or filled(cells) >= typical)
         ),
         0,
     )
@@ -120,6 +133,7 @@ def gather_rows(
     width, lines, skipped = layout.width, [], []
     batches: list[list[pa.Array]] = []
     batch: list[list[str]] = []
+    emptied: list[int] = []
     after_gap, last_filled = False, 0
 
     def flush() -> None:
@@ -134,8 +148,10 @@ def gather_rows(
         # In a lone column, a blank line is a blank value.
         if first is None and width > 1:
             after_gap = True
+            # Cells that are all blank may be an example whose every value was NaN.
+            emptied += [line] * (len(cells) > 1)
             continue
-        comment = first is not None and first.startswith("#") and filled(cells) < width / 2
+        comment = first is not None and _is_comment(first) and filled(cells) < width / 2
         note = after_gap and width > 2 and filled(cells) == 1 and not _numbers(cells)
         repeated = (
             layout.known and first in (layout.headers or ()) and (_cleaned(cells) == layout.headers)
@@ -144,6 +160,8 @@ def gather_rows(
             skipped.append(line)
             continue
         after_gap = False
+        skipped += emptied
+        emptied.clear()
         if filled(cells[width:]):
             raise InputError(
                 f"{where}, {unit} {line} has {len(cells)} cells where the table has {width}. Head "
@@ -158,8 +176,8 @@ def gather_rows(
         flush()
     note_titles(layout, where, context)
     if skipped:
-        shown = ", ".join(map(str, skipped[:6])) + ", ..." * (len(skipped) > 6)
-        message = f"{where}: notes or repeated headers are skipped ({unit} {shown})."
+        shown = ", ".join(map(str, sorted(skipped)[:6])) + ", ..." * (len(skipped) > 6)
+        message = f"{where}: blank rows, notes or repeated headers are skipped ({unit} {shown})."
         context.notices.append(Notice("lines-skipped", message, level="info"))
     columns = [column[:last_filled] for column in text_columns(batches, width)]
     return Table(where, layout.headers, columns, lambda row: f"{unit} {lines[row]}")

@@ -112,6 +112,8 @@ def _wanted(name: str) -> bool:
 
 def _keep_data(files: list[File], where: str, notices: list[Notice]) -> list[File]:
     kept = [file for file in files if _wanted(file.name)]
+    if len(files) == 1 and suffix_of(files[0].name) in SUFFIXES:
+        return files
     skipped = [file.name for file in files if not _wanted(file.name)]
     refusal = next(filter(None, map(unsupported, skipped)), None)
     if not kept:
