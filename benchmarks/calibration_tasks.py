@@ -34,11 +34,15 @@ class Task:
     problem: Problem
 
     @classmethod
+    def of(cls, name: str, data: ShiftData) -> "Task":
+        return cls(name, data, Problem(data))
+
+    @classmethod
     def read(cls, path: Path) -> "Task":
         data = load(path)
         if data.target_labels is None or (data.target_labels < 0).any():
             raise InputError(f"{path.name} cannot be scored without a label for every target row.")
-        return cls(path.stem, data, Problem(data))
+        return cls.of(path.stem, data)
 
     @property
     def family(self) -> str:
@@ -61,7 +65,7 @@ class Task:
     def without(self, *arrays: str) -> "Task":
         """Return the task with some of its arrays withheld."""
         data = replace(self.data, **dict.fromkeys(arrays))  # type: ignore[arg-type]
-        return Task(self.name, data, Problem(data))
+        return Task.of(self.name, data)
 
     def ece_at(self, temperature: float, rows: Bools | slice = slice(None)) -> float:
         return ece(top_confidence(self.data.target_logits[rows], temperature), self.correct[rows])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from transcal_core.accuracy.assessment import TOO_MUCH_DISAGREEMENT, Assessment
+from transcal_core.accuracy.assessment import MIX_IN_DOUBT, TOO_MUCH_DISAGREEMENT, Assessment
 from transcal_core.methods.base import Options
 from transcal_core.problem import Problem
 from transcal_core.softmax import top_confidence
@@ -17,7 +17,6 @@ _SHIFTS = {
     "class-mix": "The class mix has changed, but within each class the inputs look the same.",
     "inputs": "The inputs have moved: class by class, the new data differs from the source.",
 }
-_HIDDEN = " This rests on the logits alone, which can hide a shift that features would show."
 _FAULTS = {
     "no-overlap": "hardly any validation row resembles the new data",
     "few-effective-rows": "they rest on too few validation rows",
@@ -50,13 +49,17 @@ def make_verdict(problem: Problem, options: Options, assessment: Assessment) -> 
     tone: Tone = "correct" if change >= _SLIGHT else "good"
     if assessment.rows_to_label:
         tone = "label-first"
-    hidden = assessment.shift != "inputs" and not problem.has_features
+    shift = _SHIFTS[assessment.shift]
+    if MIX_IN_DOUBT in assessment.notices:
+        shift += f" {MIX_IN_DOUBT.message}"
+    elif assessment.shift != "inputs" and not problem.has_features:
+        shift += " This rests on the logits alone, which can hide a shift that features would show."
     caveat = _UNSEEN
     if assessment.labelled_rows:
         caveat = "The interval holds only if the labelled rows were drawn at random."
     return Verdict(
         headline=_headline(float(claimed.mean()), assessment),
-        shift=_SHIFTS[assessment.shift] + _HIDDEN * hidden,
+        shift=shift,
         weights=_weights(problem, options, assessment),
         agreement=_agreement(assessment),
         next_step=_next_step(tone, assessment),
@@ -85,8 +88,8 @@ def _weights(problem: Problem, options: Options, assessment: Assessment) -> str:
         return f"TransCal's weights cannot be trusted here: {reasons}."
     if not any(estimate.used for estimate in assessment.estimates if estimate.name == "transcal"):
         return (
-            "TransCal's weights pass their checks, but they come from the logits alone, which can "
-            "hide a shift. Its estimate is left out."
+            "TransCal's weights pass their checks, but without good features they can miss a "
+            "shift. Its estimate is left out."
         )
     return (
         f"TransCal's weights can be used: they rest on about {weights.effective_rows():,.0f} of "

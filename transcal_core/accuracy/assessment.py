@@ -21,13 +21,18 @@ from transcal_core.problem import Problem
 from transcal_core.softmax import top_confidence
 from transcal_core.threads import blas_threads_for
 
-__all__ = ["Assessment", "Estimate", "assess"]
-
 Shift = Literal["none", "class-mix", "inputs"]
 
 TOO_MUCH_DISAGREEMENT = 0.15
 # Labels settle a disagreement once the interval is no wider than this.
 _SETTLED_WIDTH = 0.22
+
+MIX_IN_DOUBT = Notice(
+    "class-mix-in-doubt",
+    "The model favours some classes far more than it did on the source, which is largely read as "
+    "error. If those classes really are more common now, the estimate is too low.",
+    "Give the class mix if you know it, or label a few rows.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,12 +92,18 @@ def _assess(
     temperature = problem.source_temperature
     if share or labelled or stated is not None:
         temperature = best_temperature(problem, chances)
+    if problem.val_correct.all() and not labelled:
+        # Validation rows with no error make the estimates too hopeful to sharpen on.
+        temperature = max(temperature, 1.0)
     if share:
         # The probe and the clusters rank rows better than confidence, but are too sure alone.
         confidence = top_confidence(problem.data.target_logits, temperature)
         chances = (chances + with_mean(confidence, accuracy)) / 2
 
     to_label, notices = 0, problem.source_fit[1] + evidence.notices
+    lopsided = values["confidence"] - values["balanced"] > TOO_MUCH_DISAGREEMENT
+    if share and lopsided and stated is None and not labelled:
+        notices += (MIX_IN_DOUBT,)
     settled = labelled > 0 and interval[1] - interval[0] <= _SETTLED_WIDTH
     if upper - lower > TOO_MUCH_DISAGREEMENT and not settled:
         needed = rows_needed(interval, len(chances))

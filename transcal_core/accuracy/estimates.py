@@ -87,8 +87,8 @@ def panels(
     # The checks that need no domain AUC come first: on large data it is the costly one.
     faulty = weight_faults(weights, auc=0.5) or problem.faults_of(weights)
     weighted = () if faulty else ("transcal",)
-    # Weights from logits can overlap well while the inputs behind those logits have moved.
-    blind = weights.kind != "user" and not problem.has_features
+    # Weights from logits or weak features can overlap well while the inputs have moved.
+    blind = weights.kind != "user" and not evidence.from_features
     still: tuple[str, ...] = ("confidence", "doc", "atc")
     if stated:
         # With the mix known, the estimates that lean on it are the closest.

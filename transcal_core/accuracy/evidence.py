@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from transcal_core.accuracy.clusters import cluster_chances
-from transcal_core.accuracy.gate import within_class_auc
+from transcal_core.accuracy.gate import closeness_auc, linear_auc
 from transcal_core.accuracy.neighbours import neighbour_scores
 from transcal_core.accuracy.probe import moved_logits, probe_logits
 from transcal_core.accuracy.sampling import fitting_rows, sampling_notices
@@ -59,10 +59,13 @@ def _gather(problem: Problem) -> Evidence:
             logits = moved_logits(problem)
         notices += (_NO_FEATURES if features is None else _WEAK_FEATURES,)
     val, target = neighbour_scores(problem, space)
+    tests = [linear_auc(problem, space), closeness_auc(problem, val, target)]
+    if features is not None and features is not space:
+        # Features too weak to classify with can still show a shift.
+        tests.append(linear_auc(problem, features))
     accuracy = problem.source_accuracy
     return Evidence(
-        # Features too weak to classify with can still show a shift.
-        auc=within_class_auc(problem, features or space, val, target),
+        auc=max(tests),
         probe_logits=logits,
         cluster_chances=cluster_chances(
             space.target, logits, problem.target_predictions, fitting_rows(problem)

@@ -17,22 +17,24 @@ _SIGNIFICANCE = 0.01
 _SMALLEST_CHANGE = 0.01
 
 
-def within_class_auc(
-    problem: Problem, space: Space, val: NeighbourScores, target: NeighbourScores
-) -> float:
-    """Return how well target rows can be told from validation rows of the same predicted class.
-
-    Adaptation can align the domains until no linear model tells them apart, while target rows
-    still lie far from the source rows of their class. So the better of both tests counts.
-    """
+def linear_auc(problem: Problem, space: Space) -> float:
+    """Return how well a linear model tells the domains apart within a predicted class."""
     rows = fitting_rows(problem)
     weights = _same_mix(problem, space.val_rows, rows)
     if weights is None:
         return 1.0
-    linear = domain_auc(cross_fit(space.val, space.target[rows], *weights), *weights)
-    distances = DomainScores(-val.closeness, -target.closeness, converged=True)
+    return domain_auc(cross_fit(space.val, space.target[rows], *weights), *weights)
+
+
+def closeness_auc(problem: Problem, val: NeighbourScores, target: NeighbourScores) -> float:
+    """Return how often a target row lies farther from its class than a validation row does.
+
+    Adaptation can align the domains until no linear model tells them apart, and still blur them.
+    """
     weights = _same_mix(problem, val.rows, target.rows)
-    return linear if weights is None else max(linear, domain_auc(distances, *weights))
+    if weights is None:
+        return 1.0
+    return domain_auc(DomainScores(-val.closeness, -target.closeness, converged=True), *weights)
 
 
 def share_moved(auc: float) -> float:
