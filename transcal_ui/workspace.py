@@ -1,5 +1,6 @@
 """One visitor's data sets. They live in the session, so no visitor sees another's."""
 
+import gc
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -101,6 +102,7 @@ class Workspace:
             if len(self.own) > MOST_UPLOADS or sum(d.size for d in self.own.values()) > MOST_BYTES:
                 self.messages.append(f"Closed {self.own.pop(key).data.name} to make room.")
         self.activate(keys[0])
+        gc.collect()
         return keys
 
     def close(self, key: str) -> None:

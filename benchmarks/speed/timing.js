@@ -8,7 +8,7 @@ window.charts = () =>
     .join("|");
 
 window.timeNext = (eventName) => {
-  window.timed = new Promise((resolve) =>
+  window.timed = new Promise((resolve, reject) =>
     addEventListener(
       eventName,
       async () => {
@@ -19,8 +19,9 @@ window.timeNext = (eventName) => {
           [...document.querySelectorAll("[data-testid=stPlotlyChart]")].every((c) => c.querySelector(".main-svg")) &&
           charts() !== old;
         do await painted();
-        while (!ready() && performance.now() - start < 120000);
-        resolve(performance.now() - start);
+        while (!ready() && performance.now() - start < 20000);
+        if (ready()) resolve(performance.now() - start);
+        else reject(new Error("The charts did not change."));
       },
       { capture: true, once: true },
     ),

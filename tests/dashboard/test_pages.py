@@ -171,3 +171,18 @@ def test_uploads_are_bounded_and_closing_one_is_told(upload):
     app = upload(npz("last.npz", shifted_arrays(rows=20)), app=app)
     assert len(app.session_state["workspace"].own) == MOST_UPLOADS
     assert any("Closed set0" in each.value for each in app.info)
+
+
+def test_an_ambiguous_role_is_shown_and_can_be_settled(upload, fixtures):
+    lines = (fixtures / "inputs" / "clean.csv").read_text().splitlines(keepends=True)
+    text = "".join(line for line in lines if not line.startswith("source_train"))
+    app = upload(
+        ("two.csv", text.replace("source_val", "train").replace("target", "test").encode())
+    )
+    assert app.error
+    assert any("unsure" in box.label for box in app.selectbox)
+    next(box for box in app.text_input if "Class names" in box.label).set_value("a, b, c")
+    next(each for each in app.button if each.label == "Read again").click().run()
+    check_page(app)
+    assert any("Classes: a, b, c" in each.value for each in app.caption)
+    assert metrics(app.switch_page("app.py").run())["ECE before"].value == "23.6%"

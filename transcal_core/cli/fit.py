@@ -62,11 +62,11 @@ def _load(args: argparse.Namespace) -> ShiftData:
         if args.scheduler is not None:
             raise InputError("--scheduler needs --target, the Parquet log to draw rows from.")
         return read(args.data, args)
-    from transcal_core.cli.input_options import roles_from
+    from transcal_core.cli.input_options import load_options
     from transcal_core.cluster.sample import load_with_target_sample
 
     return load_with_target_sample(
-        args.data, args.target, args.scheduler, args.target_rows, roles_from(args)
+        args.data, args.target, args.scheduler, args.target_rows, **load_options(args.data, args)
     )
 
 

@@ -1,15 +1,15 @@
 """The options that say how to read the data, shared by every command that loads it."""
 
 import argparse
-import csv
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from transcal_core.data import ShiftData
 from transcal_core.errors import InputError
 from transcal_core.io.labels import LABEL_KINDS
 from transcal_core.io.limits import DEFAULT_MAX_GB, SETTING
-from transcal_core.io.names import SCORE_KINDS
+from transcal_core.io.names import SCORE_KINDS, split_names
 from transcal_core.io.sources import short_names
 
 
@@ -59,13 +59,16 @@ def load_from(paths: Sequence[str | Path], args: argparse.Namespace) -> ShiftDat
     """Load `paths` as the options of `add_input_options` say."""
     from transcal_core.io.loading import load
 
-    names = args.class_names and next(csv.reader([args.class_names], skipinitialspace=True))
-    return load(
-        paths,
-        roles=roles_from(args, paths),
-        class_names=names or None,
-        score_kind=args.score_kind,
-        label_kind=args.label_kind,
-        encoding=args.encoding,
-        max_gb=args.max_gb,
-    )
+    return load(paths, **load_options(paths, args))
+
+
+def load_options(paths: Sequence[str | Path], args: argparse.Namespace) -> dict[str, Any]:
+    """Return the options as the keywords of `load`."""
+    return {
+        "roles": roles_from(args, paths),
+        "class_names": split_names(args.class_names),
+        "score_kind": args.score_kind,
+        "label_kind": args.label_kind,
+        "encoding": args.encoding,
+        "max_gb": args.max_gb,
+    }

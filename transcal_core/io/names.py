@@ -1,5 +1,6 @@
 """What the names of files, arrays and split values say about their roles."""
 
+import csv
 import re
 import unicodedata
 from itertools import pairwise
@@ -81,3 +82,8 @@ def kind_of(name: str) -> str | None:
     if kinds[:1] == ["weights"] and found & {"class", "model", "head"}:
         return None
     return next(iter(kinds), None) or next((_LETTERS[w] for w in _LETTERS if w in found), None)
+
+
+def split_names(typed: str | None) -> list[str] | None:
+    """Return the class names in a typed list. Quotes protect a name that has a comma."""
+    return next(csv.reader([typed], skipinitialspace=True)) if typed else None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -10,7 +11,9 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from transcal_core.datasets import load_each
 from transcal_core.errors import InputError
+from transcal_core.io.labels import LABEL_KINDS
 from transcal_core.io.loading import RoleGuess, inspect, load
+from transcal_core.io.names import SCORE_KINDS, split_names
 from transcal_core.io.sources import Upload
 from transcal_ui import show
 from transcal_ui.workspace import Workspace
@@ -23,6 +26,7 @@ class _Batch:
     ids: list[str] = field(default_factory=list)
     files: list[Upload] = field(default_factory=list)
     roles: dict[str, str] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
     keys: list[str] = field(default_factory=list)
     guesses: list[RoleGuess] | None = None
     error: InputError | None = None
@@ -69,7 +73,9 @@ def uploader(space: Workspace) -> None:
 def _read(space: Workspace, batch: _Batch, files: list[Upload]) -> bool:
     try:
         with st.spinner("Reading the files", show_time=True):
-            keys = space.add(load_each(files, lambda some: load(*some, roles=batch.roles or None)))
+            keys = space.add(
+                load_each(files, lambda some: load(*some, roles=batch.roles, **batch.options))
+            )
     except InputError as error:
         # Without its traceback, which would keep the half-read arrays alive.
         batch.error = batch.error or InputError(str(error))
@@ -94,12 +100,12 @@ def _roles(space: Workspace, batch: _Batch, files: Sequence[UploadedFile]) -> No
     if batch.guesses is None:
         batch.guesses = []
         with suppress(InputError), st.spinner("Listing the parts of the files"):
-            batch.guesses = inspect(*batch.files, roles=batch.roles or None)
-    if not batch.guesses:
-        return
+            batch.guesses = inspect(
+                *batch.files, roles=batch.roles, encoding=batch.options.get("encoding")
+            )
     unsure = any(guess.ambiguous for guess in batch.guesses)
     with (
-        st.expander("What each part was taken for", expanded=unsure),
+        st.expander("How the files were read", expanded=unsure or batch.error is not None),
         st.form("roles", border=False),
     ):
         chosen = {}
@@ -114,8 +120,28 @@ def _roles(space: Workspace, batch: _Batch, files: Sequence[UploadedFile]) -> No
             )
             if role is not None and (guess.ambiguous or role != guess.role):
                 chosen[guess.key] = role
-        if st.form_submit_button("Read with these roles"):
+        options = _options(batch)
+        if st.form_submit_button("Read again"):
+            batch.options = options
             batch.roles, batch.guesses, batch.error = batch.roles | chosen, None, None
             if _read(space, batch, batch.files):
                 _empty_box(batch, files)
             st.rerun()
+
+
+def _options(batch: _Batch) -> dict[str, Any]:
+    """Offer what --scores, --labels, --class-names and --encoding settle on the command line."""
+    cells, key = show.grid("small", "options", 4), batch.ids[0]
+    detected: dict[str, Any] = {"index": None, "placeholder": "Detected"}
+    names = cells[2].text_input(
+        "Class names, in score order", placeholder="cat, dog", key=f"names-{key}"
+    )
+    return {
+        "score_kind": cells[0].selectbox("Scores", SCORE_KINDS, key=f"scores-{key}", **detected),
+        "label_kind": cells[1].selectbox("Labels", LABEL_KINDS, key=f"labels-{key}", **detected),
+        "class_names": split_names(names),
+        "encoding": cells[3].text_input(
+            "Text encoding", placeholder="Detected", key=f"encoding-{key}"
+        )
+        or None,
+    }
