@@ -14,7 +14,7 @@ from transcal_core.weights import Weights
 _HISTOGRAM_BINS = 48
 # Weights further than this many decades from one go in the end bins.
 _DECADES = 12.0
-_MAP_ROWS = 600
+_MAP_ROWS = 250
 _MOST_CLASSES = 30
 _HEAVIEST_ROWS = 5
 

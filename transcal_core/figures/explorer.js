@@ -63,9 +63,12 @@ function mountExplorer(root, data, start, onRelease) {
   slider.addEventListener("input", show);
   slider.addEventListener("change", () => onRelease(slider.valueAsNumber));
 
-  const resize = new ResizeObserver(() =>
-    plots.forEach((plot) => plot.offsetWidth && Plotly.Plots.resize(plot)),
-  );
+  let width = grid.offsetWidth;
+  const resize = new ResizeObserver(() => {
+    if (!grid.offsetWidth || grid.offsetWidth === width) return;
+    width = grid.offsetWidth;
+    plots.forEach((plot) => Plotly.Plots.resize(plot));
+  });
   resize.observe(grid);
 
   return {

@@ -66,7 +66,7 @@ def map_figure(
             points[:, 0].astype(np.float32),
             points[:, 1].astype(np.float32),
             name,
-            {"color": style.faded(colour, 0.6), "size": 6, "symbol": symbol},
+            {"color": style.faded(colour, 0.6), "size": 7, "symbol": symbol},
             hoverinfo="name",
         )
         for name, points, colour, symbol in (

@@ -71,14 +71,14 @@ def contour_figure(
     ]
     if point is not None:
         # A contour reports no clicks, so an unseen grid of points lies over it.
-        x, y = np.meshgrid(axis[1::4], lambdas[::5])
+        x, y = np.meshgrid(axis[2::5], lambdas[::5])
         traces += [
             style.dots(
                 x.ravel().tolist(),
                 y.ravel().round(2).tolist(),
                 "Grid",
                 {"size": 16, "color": style.CLEAR},
-                customdata=shown_values(landscape)[::5, 1::4].ravel().round(4).tolist(),
+                customdata=shown_values(landscape)[::5, 2::5].ravel().round(4).tolist(),
                 hovertemplate=_HOVER.replace("%{z:", "%{customdata:"),
                 showlegend=False,
             ),
