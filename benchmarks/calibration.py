@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from benchmarks import thresholds
 from benchmarks.calibration_held_out import estimate_values, held_out_scores
 from benchmarks.calibration_tasks import (
     SAMPLE_ROWS,
@@ -196,6 +197,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         action="store_true",
         help="exit 1 if a target is missed or the interval's help text is out of date",
     )
+    parser.add_argument(
+        "--thresholds",
+        action="store_true",
+        help="add promised against real errors at 0.8, 0.9 and 0.95",
+    )
     options = parser.parse_args(arguments)
     if not (paths := sorted(options.folder.glob("*.npz"))):
         parser.error(f"{options.folder} holds no .npz file. Name a folder of tasks.")
@@ -206,6 +212,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         parser.error(str(error))
     print("\n".join(report(results)))
+    if options.thresholds:
+        print(f"\n## Promised against real errors\n\n{thresholds.report(options.folder)}")
     if not options.check:
         return 0
     faults = [f"Missed: {what}." for what, *_, met in _targets(results) if met != "yes"]

@@ -3,11 +3,14 @@
 import json
 import re
 from base64 import b64decode
+from types import SimpleNamespace
 
 import numpy as np
 import plotly.graph_objects as go
 
 from transcal_core import ShiftData
+from transcal_core.io.loading import target_scores
+from transcal_core.io.scores import as_logits
 
 
 def shifted_arrays(seed=0, classes=4, rows=300, shift=0.6, width=6):
@@ -25,6 +28,15 @@ def shifted_arrays(seed=0, classes=4, rows=300, shift=0.6, width=6):
 
 def shifted(*args, **kwargs):
     return ShiftData.from_arrays(**shifted_arrays(*args, **kwargs))
+
+
+def read_scores(source, class_names=()):
+    """A file of scores alone, read as `transcal apply` reads it."""
+    given, columns, notices = target_scores(source, None, class_names, None)
+    scores = as_logits(given)
+    return SimpleNamespace(
+        **vars(scores) | {"columns": columns, "notices": (*notices, *scores.notices)}
+    )
 
 
 def check_chart(spec):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from transcal_core.accuracy.assessment import Assessment
-from transcal_core.arrays import Floats, sample_rows
+from transcal_core.accuracy.chances import with_mean
+from transcal_core.arrays import Floats
 from transcal_core.metrics import wilson_interval
 
 _SURE = 1e-6
-_SOLVING_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def estimated_rates(
     moved = assessment.shift == "inputs"
 
     def rate_if(accuracy: float, blind_share: float) -> Floats:
-        wrong = 1.0 - _moved_to(assessment.row_correctness, accuracy)
+        wrong = 1.0 - with_mean(assessment.row_correctness, accuracy, _SURE)
         ranked = sums_from(confidence, thresholds, wrong) / rows
         return (1.0 - blind_share) * ranked + blind_share * (1.0 - accuracy)
 
@@ -65,16 +65,3 @@ def estimated_rates(
     low, _ = wilson_interval(np.minimum(least, rate), effective)
     _, high = wilson_interval(np.maximum(most, rate), effective)
     return np.clip(rate, low, high), low, high
-
-
-def _moved_to(chances: Floats, mean: float) -> Floats:
-    """Multiply every row's odds by the one factor that makes the chances average `mean`."""
-    from scipy.optimize import brentq
-
-    inner = np.clip(chances, _SURE, 1 - _SURE, dtype=np.float64)
-    against = (1.0 - inner) / inner
-    sample = against[sample_rows(len(against), _SOLVING_ROWS)]
-    goal = min(max(mean, _SURE), 1 - _SURE)
-    shift = brentq(lambda s: np.mean(1.0 / (1.0 + sample * np.exp(s))) - goal, -40.0, 40.0)
-    moved: Floats = 1.0 / (1.0 + against * np.exp(shift))
-    return moved

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, Generic, TypeVar
 
 Result = TypeVar("Result")
+_MISSING: Any = object()
 
 
 class Memo:
@@ -15,7 +16,9 @@ class Memo:
         self._results: OrderedDict[Hashable, Any] = OrderedDict()
 
     def __call__(self, key: Hashable, compute: Callable[[], Result]) -> Result:
-        result: Result = self._results.pop(key) if key in self._results else compute()
+        # One `pop` and no look before it: a download may read in a thread beside the page's.
+        found = self._results.pop(key, _MISSING)
+        result: Result = compute() if found is _MISSING else found
         self._results[key] = result
         while len(self._results) > self._size:
             self._results.popitem(last=False)

@@ -19,7 +19,7 @@ from transcal_core.decision import (
     threshold_for_error_rate,
 )
 from transcal_core.formatting import percent
-from transcal_core.tables import Table
+from transcal_core.text_table import Table
 
 
 @dataclass(frozen=True)

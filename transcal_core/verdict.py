@@ -100,7 +100,9 @@ def _weights(problem: Problem, options: Options, assessment: Assessment) -> str:
 def _agreement(assessment: Assessment) -> str:
     used = [estimate.value for estimate in assessment.estimates if estimate.used]
     points = max(1, round(100 * assessment.disagreement))
-    finding = "disagree" if assessment.disagreement > TOO_MUCH_DISAGREEMENT else "broadly agree"
+    finding = "agree" if max(used) - min(used) <= TOO_MUCH_DISAGREEMENT else "agree only in part"
+    if assessment.disagreement > TOO_MUCH_DISAGREEMENT:
+        finding = "disagree"
     return (
         f"The {len(used)} label-free estimates that count {finding}: they run from {min(used):.0%} "
         f"to {max(used):.0%}, and the middle half lie within {points} point{'s' * (points > 1)}."

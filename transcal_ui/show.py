@@ -12,7 +12,7 @@ from transcal_core.figures.style import CONFIG
 from transcal_core.glossary import TERMS
 from transcal_core.notices import Notice
 from transcal_core.summary import Reading
-from transcal_core.tables import Table
+from transcal_core.text_table import Table
 
 # An underscore inside a word is already literal.
 _MARKUP = re.compile(r"[\\`*\[\]<>#|~$&!{}]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")

@@ -9,6 +9,7 @@ from transcal_core import ece_surface, exploration, load, summary
 from transcal_core.analysis import Analysis
 from transcal_core.comparison import compare
 from transcal_core.control_variates import BOTH
+from transcal_core.demos import load_demo
 from transcal_core.figures.explorer import explorer_data
 from transcal_core.labelling import draw_from_known
 from transcal_core.memo import Memo
@@ -16,7 +17,8 @@ from transcal_core.methods.table import METHODS
 from transcal_core.report.contents import render_report
 from transcal_core.rules import Rule
 from transcal_core.shift_view import weight_histogram
-from transcal_core.tables import Table, rows_in_bin, task_table
+from transcal_core.tables import rows_in_bin, task_table
+from transcal_core.text_table import Table
 
 HOSTILE = '</script><img src=x onerror="alert(1)">'
 
@@ -140,3 +142,11 @@ def test_a_memo_forgets_the_least_recently_used():
     for key in "abacab":
         memo(key, lambda key=key: calls.append(key))
     assert calls == list("abcb")
+
+
+def test_a_weighted_diagram_that_contradicts_the_interval_is_withheld():
+    analysis = Analysis(load_demo("handwriting").without_target_labels())
+    assert not analysis.problem.faults_of(analysis.diagram_weights)
+    diagram = analysis.diagram(analysis.calibrator("none"))
+    assert diagram.bars is None
+    assert "outside the likely range" in summary.diagram_caption(analysis, diagram)

@@ -4,13 +4,15 @@ import json
 import shutil
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
 
 from tests.support import shifted_arrays
 from transcal_core import calibrate, load_calibrator
-from transcal_core.cli import main
+from transcal_core.cli import main, terminal
+from transcal_core.progress import announce
 
 
 @pytest.fixture
@@ -119,3 +121,23 @@ def test_the_library_and_its_commands_never_import_streamlit(fixtures, tmp_path)
     )
     words = [sys.executable, "-c", code, fixtures / "clean.npz", tmp_path / "r.html"]
     assert subprocess.run(words, cwd=fixtures.parents[1], check=False).returncode == 0
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback(fixtures):
+    words = [sys.executable, "-m", "transcal_core.cli", "fit", fixtures / "clean.npz"]
+    with subprocess.Popen(
+        words, cwd=fixtures.parents[1], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()
+
+
+def test_long_work_shows_progress_on_standard_error(capsys, monkeypatch):
+    shown = threading.Event()
+    monkeypatch.setattr(terminal, "_QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(terminal, "_LOG_SECONDS", 0.01)
+    monkeypatch.setattr(sys.stderr, "flush", shown.set)
+    with terminal.show_progress():
+        announce("Counting", 0.5)
+        assert shown.wait(30)
+    assert "Counting: 50%" in capsys.readouterr().err

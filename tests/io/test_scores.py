@@ -3,8 +3,9 @@ import io
 import numpy as np
 import pytest
 
+from tests.support import read_scores
 from transcal_core import InputError, load
-from transcal_core.io.scores import as_logits, read_scores, score_columns
+from transcal_core.io.scores import as_logits, score_columns
 from transcal_core.io.sources import Upload
 from transcal_core.io.templates import SNIPPET, template_csv, template_npz
 

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pytest
 
+from tests.support import read_scores
 from transcal_core import InputError, load
-from transcal_core.io.scores import read_scores
 from transcal_core.io.sources import Upload
 
 

@@ -15,11 +15,11 @@ _SUREST = 1e-3
 REACH = 8
 
 
-def with_mean(chances: Floats, mean: float) -> Floats:
+def with_mean(chances: Floats, mean: float, surest: float = _SUREST) -> Floats:
     """Multiply every row's odds by the one factor that makes the chances average `mean`."""
     if not 1e-9 < mean < 1 - 1e-9:
         return np.full(len(chances), mean)
-    against = 1 / np.clip(chances, _SUREST, 1 - _SUREST, dtype=np.float64) - 1
+    against = 1 / np.clip(chances, surest, 1 - surest, dtype=np.float64) - 1
     shift = brentq(lambda s: np.mean(1 / (1 + against * np.exp(s))) - mean, -40.0, 40.0)
     moved: Floats = 1 / (1 + against * np.exp(shift))
     return moved

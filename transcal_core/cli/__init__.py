@@ -1,6 +1,7 @@
 """The `transcal` command."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -39,9 +40,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with show_progress():
             status: int = args.run(args)
+        sys.stdout.flush()
     except InputError as error:
         print(f"transcal: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:
+        # The reader, such as `head`, has left; Python's last flush must not complain of it.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except KeyboardInterrupt:
         return 130
     return status

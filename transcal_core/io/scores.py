@@ -1,8 +1,7 @@
-"""Scores alone, as a fitted calibrator takes them: from arrays, or from one file."""
+"""Scores alone, as a fitted calibrator takes them."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +11,7 @@ from transcal_core.io.given import Given, as_given
 from transcal_core.io.score_kinds import LOGITS, checked_scores, to_logits
 from transcal_core.notices import Notice
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from transcal_core.io.sources import Source
-
-__all__ = ["ScoreColumns", "Scores", "as_logits", "read_scores", "score_columns"]
+__all__ = ["ScoreColumns", "Scores", "as_logits", "score_columns"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +26,6 @@ class Scores:
     zero: float | None = None
     notices: tuple[Notice, ...] = ()
     class_names: tuple[str, ...] | None = None
-    columns: "pd.DataFrame | None" = None
-    """The file's other columns, one row a row of logits; never the labels."""
 
 
 def named_scores(values: Any, where: str) -> Given:
@@ -72,23 +64,3 @@ def as_logits(
         return Scores(np.empty((0, max(2, width))), kind or LOGITS, zero, class_names=names)
     logits, kinds, zero, notices = to_logits([given], kind, zero)
     return Scores(logits[0], kinds[0], zero, notices, names)
-
-
-def read_scores(
-    source: "Source",
-    *,
-    kind: str | None = None,
-    zero: float | None = None,
-    roles: Mapping[str, str] | None = None,
-    class_names: tuple[str, ...] = (),
-    max_gb: float | None = None,
-) -> Scores:
-    """Read one file of scores, in any format; of a file with several splits, the target rows.
-
-    `class_names` helps to find score columns that are headed by nothing but a class.
-    """
-    from transcal_core.io.loading import target_scores
-
-    given, columns, notices = target_scores(source, roles, class_names, max_gb)
-    scores = as_logits(given, kind=kind, zero=zero)
-    return replace(scores, columns=columns, notices=(*notices, *scores.notices))

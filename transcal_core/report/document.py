@@ -11,7 +11,7 @@ from plotly.offline import get_plotlyjs
 
 from transcal_core.figures import explorer
 from transcal_core.summary import Reading
-from transcal_core.tables import Table
+from transcal_core.text_table import Table
 
 # The browser itself refuses any request, whatever the data holds.
 _POLICY = (

@@ -10,7 +10,8 @@ from transcal_core.figures.reliability import reliability_figure
 from transcal_core.figures.surface import contour_figure
 from transcal_core.formatting import percent
 from transcal_core.methods.table import title_of
-from transcal_core.tables import Table, method_table, task_table
+from transcal_core.tables import method_table, task_table
+from transcal_core.text_table import Table
 from transcal_ui import settings, show
 from transcal_ui.frame import View
 
