@@ -116,5 +116,5 @@ def claims_figure(
             "thickness": 3,
             "width": 0,
         }
-    yaxis = style.axis(autorange="reversed", tickfont={"size": 16})
+    yaxis = style.axis(type="category", autorange="reversed", tickfont={"size": 16})
     return style.figure([trace], 340, xaxis=style.rate_axis(), yaxis=yaxis)

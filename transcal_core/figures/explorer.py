@@ -83,11 +83,10 @@ def _frame(frame: Frame, row: Floats) -> Spec:
 
 def _chart(title: str, traces: list[Spec], xaxis: Spec, yaxis: Spec) -> Spec:
     """Margins are fixed, so that a frame never asks Plotly for a new layout."""
-    fixed = {"automargin": False}
     layout = style.layout(
         _HEIGHT,
-        xaxis=xaxis | fixed,
-        yaxis=yaxis | fixed,
+        xaxis=xaxis,
+        yaxis=yaxis,
         margin={"l": 56, "r": 16, "t": 28, "b": 44, "autoexpand": False},
         showlegend=True,
     )

@@ -7,6 +7,8 @@ from transcal_core.figures import style
 from transcal_core.figures.style import Spec
 from transcal_core.reliability import Bars, Diagram
 
+_TIGHT = {"l": 42, "r": 18, "t": 6, "b": 24}
+
 
 def reliability_figure(diagram: Diagram, method: str, compact: bool = False) -> go.Figure:
     """Draw accuracy by bin over the confidence histogram, or the histogram alone if unknown."""
@@ -24,6 +26,7 @@ def reliability_figure(diagram: Diagram, method: str, compact: bool = False) -> 
             yaxis=style.rate_axis(),
             barmode="overlay",
             showlegend=False,
+            margin=_TIGHT,
         )
     return style.figure(
         [*traces, _histogram(diagram, style.faded(colour, 0.55)) | {"yaxis": "y2"}],
@@ -33,6 +36,7 @@ def reliability_figure(diagram: Diagram, method: str, compact: bool = False) -> 
         yaxis2=style.axis("Rows", domain=[0, 0.18], nticks=3),
         barmode="overlay",
         showlegend=False,
+        margin=style.MARGIN | {"t": 10},
     )
 
 
@@ -128,4 +132,5 @@ def _confidence_only(
         xaxis=xaxis,
         yaxis=style.axis("" if compact else "Target rows", range=[0, top]),
         showlegend=not compact,
+        margin=_TIGHT if compact else style.MARGIN,
     )

@@ -75,7 +75,9 @@ def map_figure(
         )
     ]
     hidden = style.axis(showticklabels=False, showgrid=False)
-    return style.figure(traces, 340, xaxis=hidden, yaxis=hidden)
+    return style.figure(
+        traces, 340, xaxis=hidden, yaxis=hidden, margin={"l": 4, "r": 4, "t": 34, "b": 4}
+    )
 
 
 def class_bars(

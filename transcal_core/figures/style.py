@@ -33,6 +33,7 @@ NEUTRAL = "#8A919E"
 WHISKER = "#69707D"
 GRID = "rgba(138,145,158,0.18)"
 CLEAR = "rgba(0,0,0,0)"
+MARGIN = {"l": 62, "r": 20, "t": 34, "b": 48}
 CONFIG = {"displayModeBar": False, "responsive": True}
 
 
@@ -51,7 +52,8 @@ def axis(title: str = "", **settings: Any) -> Spec:
         "title": {"text": title, "standoff": 12, "font": {"size": 13}},
         "gridcolor": GRID,
         "zeroline": False,
-        "automargin": True,
+        # Fitting a margin to its labels draws the chart again, so only axes of names do it.
+        "automargin": settings.get("type") == "category" or "ticktext" in settings,
         "fixedrange": True,
         **settings,
     }
@@ -106,7 +108,7 @@ def layout(height: int, **settings: Any) -> Spec:
         "template": {"layout": {"hovermode": "closest"}},
         "paper_bgcolor": CLEAR,
         "plot_bgcolor": CLEAR,
-        "margin": {"l": 8, "r": 14, "t": 10, "b": 8},
+        "margin": MARGIN,
         "legend": {"orientation": "h", "x": 0, "y": 1.0, "yanchor": "bottom", "bgcolor": CLEAR},
         **settings,
     }

@@ -32,6 +32,7 @@ def temperature_axis(temperatures: Floats) -> Spec:
         range=np.log10(temperatures[[0, -1]]).tolist(),
         tickvals=ticks,
         ticktext=[f"{tick:g}" for tick in ticks],
+        automargin=False,
     )
 
 
