@@ -98,7 +98,7 @@ def _assumptions(dataset: Dataset) -> None:
 
 def _given_mix(dataset: Dataset) -> None:
     start = dataset.given_mix or tuple((100 * dataset.problem.val_class_mix).round(2).tolist())
-    with st.form("given-mix", border=False):
+    with st.popover("Edit the shares"), st.form("given-mix", border=False, width=320):
         table: dict[str, list[Any]] = {
             "Class": list(dataset.data.class_names),
             "Share": list(start),
@@ -116,4 +116,4 @@ def _given_mix(dataset: Dataset) -> None:
             else:
                 st.error("All shares are zero. Give at least one class a share.")
     if dataset.given_mix is None:
-        st.caption("The mix counts as unknown until you use these shares.")
+        st.caption("The mix counts as unknown until you give the shares.")

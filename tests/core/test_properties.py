@@ -168,3 +168,13 @@ def test_missing_input_is_named(clean):
     ):
         with pytest.raises(InputError, match=words):
             calibrate(clean.without_target_labels(), method)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_with_labels_mean_confidence_stays_inside_the_interval(seed):
+    data = shifted(seed, rows=600, shift=1.0)
+    fitted = calibrate(data, labelled_rows=dict(enumerate(data.target_labels[:500].tolist())))
+    low, high = fitted.accuracy_interval_
+    assert (
+        low - 1e-4 <= top_confidence(data.target_logits, fitted.temperature_).mean() <= high + 1e-4
+    )

@@ -10,6 +10,7 @@ import pytest
 from scipy.special import softmax
 
 from transcal_core import InputError
+from transcal_core.cli import main
 from transcal_core.cluster import sums, workers
 from transcal_core.cluster.sample import load_with_target_sample
 from transcal_core.cluster.sums import MeasureSums
@@ -151,7 +152,7 @@ def test_a_small_target_is_taken_whole_without_its_other_splits(command, log):
 
 def test_without_dask_the_message_names_the_extra(command, logs, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"transcal-studio\[dask\]"):
+    with pytest.raises(InputError, match=r"\[dask\]"):
         command("measure", logs, "--scheduler", "unused")
 
 
@@ -169,3 +170,16 @@ def test_a_scheduler_without_workers(command, logs, monkeypatch):
     monkeypatch.setattr(workers, "WAIT_SECONDS", 1.5)
     with local_cluster(0) as cluster, pytest.raises(InputError, match="has no workers"):
         command("measure", logs, "--scheduler", cluster.scheduler_address)
+
+
+def test_fit_gives_the_same_result_with_a_scheduler(logs, log, address, capsys):
+    log[:300].to_csv("val.csv", index=False)
+    records = []
+    for cluster in ([], ["--scheduler", address]):
+        assert (
+            main(["fit", "val.csv", "--target", logs, "--target-rows", "500", "--json", *cluster])
+            == 0
+        )
+        records.append(json.loads(capsys.readouterr().out))
+    assert records[0] == records[1]
+    assert records[0]["measured"]["rows"] == 500

@@ -91,7 +91,7 @@ def _assess(
     chances = with_mean(ranking, accuracy)
     temperature = problem.source_temperature
     if share or labelled or stated is not None:
-        temperature = best_temperature(problem, chances)
+        temperature = best_temperature(problem, chances, interval)
     if problem.val_correct.all() and not labelled:
         # Validation rows with no error make the estimates too hopeful to sharpen on.
         temperature = max(temperature, 1.0)

@@ -25,15 +25,19 @@ def with_mean(chances: Floats, mean: float, surest: float = _SUREST) -> Floats:
     return moved
 
 
-def best_temperature(problem: Problem, chances: Floats) -> float:
+def best_temperature(
+    problem: Problem, chances: Floats, interval: tuple[float, float] = (0.0, 1.0)
+) -> float:
     """Return the T with the lowest ECE if each target row is right with the given chance.
 
-    Matching the means alone is a little worse: one temperature rarely fits every bin.
+    Matching the means alone is a little worse: one temperature rarely fits every bin. Mean
+    confidence stays inside the accuracy's `interval`.
     """
     announce("Choosing the temperature")
     # Nearest first, so that a tie goes to matching the means.
     steps = sorted(range(-REACH, REACH + 1), key=abs)
-    temperatures = np.array([problem.temperature_for(chances.mean() + s / 100) for s in steps])
+    means = np.clip(chances.mean() + np.array(steps) / 100, *interval)
+    temperatures = np.array([problem.temperature_for(mean) for mean in means])
     rows = fitting_rows(problem)
     confidences = top_confidences(problem.data.target_logits[rows], temperatures)
     errors = np.round([ece(confidence, chances[rows]) for confidence in confidences], 4)

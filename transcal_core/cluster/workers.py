@@ -63,7 +63,7 @@ def workers_at(scheduler: str | None) -> Iterator[Workers]:
     except ImportError as error:
         raise InputError(
             "--scheduler needs Dask, which is not installed. Run: pip install "
-            "'transcal-studio[dask]'"
+            "'.[dask]' in a checkout of TransCal Studio."
         ) from error
     if not scheduler.strip():
         raise InputError("The scheduler's address is blank. Give it as tcp://HOST:PORT.")
