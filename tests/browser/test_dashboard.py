@@ -11,7 +11,9 @@ from transcal_core.cli import main
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 
-TRACES = "plots => plots.map(plot => JSON.stringify(plot.data.map(trace => trace.y)))"
+TRACES = """plots => plots.map(plot =>
+    [...plot.querySelectorAll('.cartesianlayer .js-line')]
+    .map(line => line.getAttribute('d')).join())"""
 
 
 def metric(page, label):
