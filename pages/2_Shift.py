@@ -42,9 +42,7 @@ with page("Shift") as view:
     left, right = show.grid("pair", "domains", 2)
     with left:
         show.heading("Source and target on a map", "Source and target")
-        show.chart(
-            map_figure(*analysis.once("map", lambda: shift_view.domain_map(analysis))), "domains"
-        )
+        show.chart(map_figure(*shift_view.domain_map(analysis)), "domains")
         show.caption("A sample of each side, on the two directions in which rows differ most.")
     with right:
         show.heading("The class mix")

@@ -95,9 +95,8 @@ class Analysis:
         )
 
     def calibrator(self, method: str) -> Calibrator:
-        sample = self.sample if method == "auto" else None
         return self._fits(
-            method, lambda: fit_method(method, self.data, self.problem, self.options, sample)
+            method, lambda: fit_method(method, self.data, self.problem, self.options, self.sample)
         )
 
     def notices(self, calibrator: Calibrator) -> tuple[Notice, ...]:

@@ -10,7 +10,7 @@ from transcal_core.binning import DEFAULT_BINS, Scheme, bin_edges, bin_index
 from transcal_core.calibrator import Calibrator
 from transcal_core.errors import InputError
 from transcal_core.formatting import percent
-from transcal_core.methods.table import METHODS, missing_input, title_of
+from transcal_core.methods.table import METHODS, title_of
 from transcal_core.metrics import Measures, Outcomes, measure
 from transcal_core.progress import announce
 
@@ -83,7 +83,7 @@ def _compare(analysis: Analysis) -> Comparison:
         try:
             fitted[name] = analysis.calibrator(name)
         except InputError as error:
-            skipped[name] = missing_input(name, analysis.data) or str(error)
+            skipped[name] = str(error)
     outcomes = {name: found for name in fitted if (found := analysis.outcomes(fitted[name]))}
     measures = {name: measure(found) for name, found in outcomes.items()}
     draws = {name: _resample(found) for name, found in outcomes.items()}

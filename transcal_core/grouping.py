@@ -1,6 +1,5 @@
 """Sort the rows of one of the user's columns into a few named groups."""
 
-import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from transcal_core.arrays import Floats, Ints
 from transcal_core.dates import read_dates
+from transcal_core.io.names import natural_key
 
 MOST_GROUPS = 24
 """Not counting the groups for blanks and for stray values among dates."""
@@ -110,7 +110,9 @@ def _by_value(values: pd.Series, counts: Ints) -> Grouping:
     if pd.api.types.is_any_real_numeric_dtype(values):
         kept = kept.sort_values().astype(str).str.removesuffix(".0")
     else:
-        kept = kept.sort_values(key=lambda text: text.map(_natural), kind="stable")
+        kept = kept.sort_values(
+            key=lambda text: text.map(str.casefold).map(natural_key), kind="stable"
+        )
     index = np.full(len(values), -1)
     index[kept.index] = np.arange(len(kept))
     rest = len(values) - len(kept)
@@ -126,10 +128,6 @@ def _with_rest(grouping: Grouping, name: str) -> Grouping:
         name = f"({name})"
     index = np.where(grouping.index < 0, len(grouping.names), grouping.index)
     return replace(grouping, names=(*grouping.names, name), index=index)
-
-
-def _natural(text: str) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text.casefold())
 
 
 def _number(value: float, digits: int) -> str:

@@ -14,6 +14,9 @@ from transcal_core.arrays import Ints
 from transcal_core.data import ShiftData
 from transcal_core.errors import InputError
 
+# How many rows to offer for labelling when the verdict asks for no particular number.
+SAMPLE_ROWS = 50
+
 
 @dataclass(frozen=True, eq=False)
 class LabelSample:

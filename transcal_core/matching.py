@@ -6,7 +6,7 @@ from typing import Any
 from transcal_core.arrays import Floats
 from transcal_core.errors import InputError
 from transcal_core.io.columns import group_columns, is_numbered, score_columns
-from transcal_core.io.given import Given, as_given, listed
+from transcal_core.io.given import Given, as_given, listed, stacked_passes
 from transcal_core.io.score_kinds import LOG_PROBABILITIES, PROBABILITIES
 from transcal_core.io.scores import Scores, as_logits, named_scores
 from transcal_core.notices import Notice
@@ -51,14 +51,9 @@ def _passes(given: Given, classes: tuple[str, ...], kind: str | None, zero: floa
     shape = given.values.shape
     if len(shape) != 3 or not shape[0]:
         raise InputError(f"{given.where} has shape {shape}. {PASSES_NEEDED}")
-    passes, rows, width = shape
-    stacked = replace(
-        given,
-        values=given.values.reshape(passes * rows, width),
-        row_name=lambda row: f"pass {row // rows}, row {row % rows} (counting from 0)",
-    )
+    stacked = stacked_passes(given)
     scores = _in_order(as_logits(stacked, kind=kind, zero=zero), stacked, classes)
-    return replace(scores, logits=scores.logits.reshape(passes, rows, len(classes)))
+    return replace(scores, logits=scores.logits.reshape(*shape[:2], len(classes)))
 
 
 def _in_order(scores: Scores, given: Given, classes: tuple[str, ...]) -> Scores:

@@ -42,11 +42,15 @@ def noise_floor(
 ) -> float:
     """Return the mean ECE that perfectly calibrated rows with these confidences would show."""
     index = bin_index(confidence, bin_edges(confidence, bins, scheme))
-    counts = np.bincount(index)
-    sums = np.bincount(index, confidence)
+    sums = np.bincount(index, confidence).astype(np.float64)
+    return noise_floor_of_bins(np.bincount(index), sums)
+
+
+def noise_floor_of_bins(counts: Ints, sums: Floats) -> float:
+    """Return `noise_floor` from each bin's rows and summed confidence."""
     rates = np.clip(sums / np.maximum(counts, 1), 0.0, 1.0)
     hits = np.random.default_rng(0).binomial(counts, rates, (_NOISE_DRAWS, len(counts)))
-    return float(np.abs(hits - sums).sum(axis=1).mean() / len(confidence))
+    return float(np.abs(hits - sums).sum(axis=1).mean() / counts.sum())
 
 
 @dataclass(frozen=True)

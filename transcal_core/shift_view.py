@@ -15,7 +15,7 @@ _HISTOGRAM_BINS = 48
 # Weights further than this many decades from one go in the end bins.
 _DECADES = 12.0
 _MAP_ROWS = 250
-_MOST_CLASSES = 30
+MOST_CLASSES = 30
 _HEAVIEST_ROWS = 5
 
 
@@ -74,11 +74,13 @@ def weight_readings(analysis: Analysis) -> list[Reading]:
 
 def domain_map(analysis: Analysis) -> tuple[Floats, Floats]:
     """Project seeded samples of validation and target rows on their two principal components."""
+    return analysis.once("map", lambda: _project(*analysis.problem.representations()))
+
+
+def _project(*sides: Floats) -> tuple[Floats, Floats]:
     from scipy.linalg import eigh
 
-    source, target = (
-        side[sample_rows(len(side), _MAP_ROWS)] for side in analysis.problem.representations()
-    )
+    source, target = (side[sample_rows(len(side), _MAP_ROWS)] for side in sides)
     points = np.vstack([source, target]).astype(np.float64)
     points -= points.mean(axis=0)
     wide = points.shape[1] > len(points)
@@ -107,7 +109,7 @@ def class_shares(analysis: Analysis) -> ClassShares:
         return np.bincount(classes, minlength=data.n_classes) / len(classes)
 
     source, predicted = problem.val_class_mix, shares(problem.target_predictions)
-    shown = np.sort(np.argsort(-np.abs(predicted - source), kind="stable")[:_MOST_CLASSES])
+    shown = np.sort(np.argsort(-np.abs(predicted - source), kind="stable")[:MOST_CLASSES])
     labels = data.target_labels
     true = None if labels is None else shares(labels[analysis.labelled_rows])[shown]
     return ClassShares([data.class_names[i] for i in shown], source[shown], predicted[shown], true)

@@ -1,6 +1,6 @@
 """The before-and-after figures of one calibrator, as numbers and as text."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from transcal_core.analysis import Analysis
@@ -160,6 +160,17 @@ def diagram_caption(analysis: Analysis, diagram: Diagram) -> str:
     ).strip()
 
 
+def calibrator_record(calibrator: Calibrator) -> dict[str, Any]:
+    """Return the keys that `fit --json` and `compare --json` share."""
+    return {
+        "method": calibrator.method,
+        "temperature": calibrator.temperature_,
+        "lambda": calibrator.lambda_,
+        "estimated_accuracy": calibrator.estimated_accuracy_,
+        "accuracy_interval": calibrator.accuracy_interval_,
+    }
+
+
 def fit_record(analysis: Analysis, calibrator: Calibrator) -> dict[str, Any]:
     """Return what `transcal fit --json` prints. Rates are fractions."""
     none = analysis.calibrator("none")
@@ -178,15 +189,8 @@ def fit_record(analysis: Analysis, calibrator: Calibrator) -> dict[str, Any]:
         }
     verdict = analysis.verdict
     return {
-        "method": calibrator.method,
-        "temperature": calibrator.temperature_,
-        "lambda": calibrator.lambda_,
-        "estimated_accuracy": calibrator.estimated_accuracy_,
-        "accuracy_interval": calibrator.accuracy_interval_,
-        "notices": [
-            {"code": each.code, "message": each.message, "advice": each.advice, "level": each.level}
-            for each in analysis.notices(calibrator)
-        ],
+        **calibrator_record(calibrator),
+        "notices": [asdict(each) for each in analysis.notices(calibrator)],
         "measured": measured,
         "estimated": estimated,
         "verdict": {

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from transcal_core.accuracy.assessment import MIX_IN_DOUBT, TOO_MUCH_DISAGREEMENT, Assessment
+from transcal_core.labelling import SAMPLE_ROWS
 from transcal_core.methods.base import Options
 from transcal_core.problem import Problem
 from transcal_core.softmax import top_confidence
@@ -120,5 +121,5 @@ def _next_step(tone: Tone, assessment: Assessment) -> str:
     if tone == "good":
         step = "No correction is called for: calibrating would barely change the confidence."
     if assessment.shift == "inputs" and not assessment.labelled_rows:
-        step += " If much depends on it, label 50 random rows to narrow the estimate."
+        step += f" If much depends on it, label {SAMPLE_ROWS} random rows to narrow the estimate."
     return step

@@ -150,3 +150,8 @@ def test_a_weighted_diagram_that_contradicts_the_interval_is_withheld():
     diagram = analysis.diagram(analysis.calibrator("none"))
     assert diagram.bars is None
     assert "outside the likely range" in summary.diagram_caption(analysis, diagram)
+
+
+def test_auto_and_the_verdict_share_one_assessment(clean):
+    analysis = Analysis(clean)
+    assert analysis.calibrator("auto").accuracy_interval_ is analysis.assessment.interval

@@ -15,6 +15,7 @@ from transcal_core.accuracy.tuning import TUNING, Tuning
 from transcal_core.accuracy.with_labels import rows_needed, updated
 from transcal_core.arrays import Floats
 from transcal_core.labelling import LabelSample
+from transcal_core.memo import Memo
 from transcal_core.methods.base import Options
 from transcal_core.notices import Notice
 from transcal_core.problem import Problem
@@ -60,8 +61,13 @@ def assess(
     problem: Problem, options: Options, sample: LabelSample | None = None, tuning: Tuning = TUNING
 ) -> Assessment:
     """Estimate target accuracy. Costly steps run once a problem, whatever the options."""
-    with blas_threads_for(problem.data.target_logits.size):
-        return _assess(problem, options, sample, tuning)
+
+    def compute() -> Assessment:
+        with blas_threads_for(problem.data.target_logits.size):
+            return _assess(problem, options, sample, tuning)
+
+    # An analysis asks twice with the same objects: for its verdict, and to fit `auto`.
+    return problem.once("assessments", lambda: Memo(4))((options, sample, tuning), compute)
 
 
 def _assess(

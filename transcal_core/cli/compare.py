@@ -11,6 +11,7 @@ from transcal_core.cli.terminal import show
 from transcal_core.comparison import Entry, compare
 from transcal_core.datasets import load_each, task_paths
 from transcal_core.methods.table import METHODS
+from transcal_core.summary import calibrator_record
 from transcal_core.tables import method_table, task_table
 
 
@@ -58,11 +59,7 @@ def _entry(entry: Entry) -> dict[str, Any]:
             "intervals": entry.intervals | {"ece_minus_temperature": interval},
         }
     return {
-        "method": fitted.method,
-        "temperature": fitted.temperature_,
-        "lambda": fitted.lambda_,
-        "estimated_accuracy": fitted.estimated_accuracy_,
-        "accuracy_interval": fitted.accuracy_interval_,
+        **calibrator_record(fitted),
         "mean_confidence": entry.mean_confidence,
         "may_change_predictions": METHODS[fitted.method].changes_predictions,
         "predictions_changed": entry.changed_share,

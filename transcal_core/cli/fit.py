@@ -11,10 +11,8 @@ from transcal_core.cli.fit_options import add_fit_options, analyse, read, refuse
 from transcal_core.cli.terminal import show
 from transcal_core.data import ShiftData
 from transcal_core.errors import InputError
-from transcal_core.labelling import sample_to_label
+from transcal_core.labelling import SAMPLE_ROWS, sample_to_label
 from transcal_core.methods.table import title_of
-
-_SAMPLE_ROWS = 50
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         from transcal_core.io.writers import atomic_path
 
         size = min(
-            analysis.assessment.rows_to_label or _SAMPLE_ROWS, len(analysis.data.target_logits)
+            analysis.assessment.rows_to_label or SAMPLE_ROWS, len(analysis.data.target_logits)
         )
         with atomic_path(args.write_sample) as path:
             path.write_bytes(sample_to_label(analysis.data, size))

@@ -1,6 +1,5 @@
 """A Parquet file or partitioned folder, cut into pieces that can be read apart."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import pyarrow.parquet as pq
 
 from transcal_core.errors import InputError
 from transcal_core.io.columns import check_distinct
+from transcal_core.io.names import is_plain_integer, natural_key
 
 # A piece is one task; a batch is what is in memory at once.
 PIECE_CELLS = 1 << 23
@@ -82,7 +82,7 @@ def parquet_files(path: Path) -> list[Path]:
         for file in path.rglob("*")
         if not any(map(_is_hidden, file.relative_to(path).parts)) and _is_parquet(file)
     ]
-    return sorted(found, key=lambda file: (re.sub(r"\d+", _padded, str(file)), file))
+    return sorted(found, key=lambda file: (natural_key(str(file)), file))
 
 
 def open_dataset(path: str | Path) -> Dataset:
@@ -116,7 +116,7 @@ def open_dataset(path: str | Path) -> Dataset:
     for key in dict.fromkeys(key for piece in pieces for key in piece.partition):
         if key not in schema.names:
             values = {piece.partition.get(key) or "0" for piece in pieces}
-            whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value) for value in values)
+            whole = all(map(is_plain_integer, values))
             schema = schema.append(pa.field(key, pa.int64() if whole else pa.string()))
     return Dataset(str(path), schema, tuple(pieces))
 
@@ -144,10 +144,6 @@ def _pieces(path: Path, metadata: Any, partition: dict[str, str | None]) -> Iter
 
 def _is_hidden(name: str) -> bool:
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
-
-
-def _padded(number: re.Match[str]) -> str:
-    return number[0].zfill(20)
 
 
 def _is_parquet(path: Path) -> bool:

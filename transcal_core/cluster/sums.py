@@ -6,12 +6,11 @@ import numpy as np
 
 from transcal_core.arrays import Floats, Ints
 from transcal_core.binning import DEFAULT_BINS, bin_edges, bin_index
-from transcal_core.metrics import Measures, Outcomes, ece
+from transcal_core.metrics import Measures, Outcomes, ece, noise_floor_of_bins
 
 # Equal-mass bins need the confidences in order. Up to this many distinct ones are kept apart;
 # beyond that, neighbours are pooled and count as ties.
 MOST_LEVELS = 1 << 17
-_NOISE_DRAWS = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,11 +83,6 @@ class MeasureSums:
         rows, gaps = int(counts.sum()), np.abs(right - confidence)
         sizes, *totals = self.by_level.sums
         level_confidence, level_accuracy = (total / sizes for total in totals)
-        # As in `metrics.noise_floor`: the hits that calibrated rows in these bins would score.
-        used = slice(int(np.flatnonzero(counts)[-1]) + 1)
-        rates = np.clip(confidence / np.maximum(counts, 1), 0.0, 1.0)[used]
-        draws = (_NOISE_DRAWS, len(rates))
-        hits = np.random.default_rng(0).binomial(counts[used].astype(np.int64), rates, draws)
         return Measures(
             rows=rows,
             accuracy=float(right.sum() / rows),
@@ -101,5 +95,5 @@ class MeasureSums:
             classwise_ece=float(np.abs(self.class_gaps).sum(axis=1).mean() / rows),
             nll=self.log_loss / rows,
             brier=self.squared_error / rows,
-            noise_floor=float(np.abs(hits - confidence[used]).sum(axis=1).mean() / rows),
+            noise_floor=noise_floor_of_bins(counts.astype(np.int64), confidence),
         )

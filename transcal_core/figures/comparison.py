@@ -12,6 +12,7 @@ from transcal_core.demos import TrainingPoint
 from transcal_core.figures import style
 from transcal_core.figures.shift import class_bars
 from transcal_core.methods.table import title_of
+from transcal_core.shift_view import MOST_CLASSES
 
 _MODEL_LOOKS = (
     ("#8A919E", "solid"),
@@ -19,7 +20,6 @@ _MODEL_LOOKS = (
     ("#E69F00", "dot"),
     ("#CC79A7", "dashdot"),
 )
-_MOST_CLASSES = 30
 
 
 def methods_figure(comparison: Comparison, interval: tuple[float, float]) -> go.Figure:
@@ -66,7 +66,7 @@ def methods_figure(comparison: Comparison, interval: tuple[float, float]) -> go.
 
 def per_class_figure(names: Sequence[str], values: dict[str, Floats], title: str) -> go.Figure:
     """Draw a value by class for some methods; of many classes, those highest for the first."""
-    shown = np.sort(np.argsort(-next(iter(values.values())), kind="stable")[:_MOST_CLASSES])
+    shown = np.sort(np.argsort(-next(iter(values.values())), kind="stable")[:MOST_CLASSES])
     series = [
         (title_of(key), each[shown], style.METHOD_COLOURS[key]) for key, each in values.items()
     ]

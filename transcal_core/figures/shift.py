@@ -134,7 +134,7 @@ def estimates_figure(assessment: "Assessment", source: float, truth: float | Non
         if group:
             traces.append(
                 style.dots(
-                    [min(max(each.value, 0.0), 1.0) for _, each in group],
+                    [each.value for _, each in group],
                     [row for row, _ in group],
                     name,
                     {"color": colour if used else style.NEUTRAL, "size": 11, "symbol": symbol},

@@ -9,7 +9,15 @@ import numpy as np
 from transcal_core.arrays import Floats, Ints
 from transcal_core.errors import InputError
 from transcal_core.io.columns import check_distinct, group_columns, is_numbered
-from transcal_core.io.given import Given, as_floats, as_given, first_cell, listed, one_a_row
+from transcal_core.io.given import (
+    Given,
+    as_floats,
+    as_given,
+    first_cell,
+    listed,
+    one_a_row,
+    stacked_passes,
+)
 from transcal_core.io.labels import read_labels
 from transcal_core.io.names import SPLITS, TARGET, TRAIN, VAL
 from transcal_core.io.score_kinds import checked_scores, to_logits
@@ -39,7 +47,8 @@ def checked_fields(
 
     scores = {f"{s}_logits": checked_scores(part) for s, part in of_kind("logits").items()}
     if DROPOUT in given:
-        scores[DROPOUT] = checked_scores(_stacked_passes(given[DROPOUT]))
+        passes = Given(given[DROPOUT].values, given[DROPOUT].where)
+        scores[DROPOUT] = checked_scores(stacked_passes(passes))
     labels = {split: one_a_row(part) for split, part in of_kind("labels").items()}
     scores, names, names_first = _classes(scores, class_names, labels[VAL])
     logits, _, _, score_notices = to_logits(list(scores.values()), score_kind)
@@ -102,15 +111,6 @@ def _check_rows(given: Mapping[str, Given]) -> None:
                 f"{passes.where} has shape {shape}. Give (passes, {rows}, classes): one row for "
                 "each target row in every pass."
             )
-
-
-def _stacked_passes(given: Given) -> Given:
-    passes, rows = given.values.shape[:2]
-    return Given(
-        given.values.reshape(passes * rows, -1),
-        given.where,
-        lambda row: f"pass {row // rows}, row {row % rows} (counting from 0)",
-    )
 
 
 def _aligned(parts: dict[str, Given], noun: str) -> dict[str, Given]:

@@ -1,5 +1,6 @@
 """An array as the user gave it, with what a message needs to point into it."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -130,3 +131,13 @@ def first_cell(values: Floats, test: Callable[[Floats], Bools]) -> tuple[int, in
 
 def one_a_row(given: Given) -> Given:
     return replace(given, values=given.values[:, 0]) if given.values.shape[1:] == (1,) else given
+
+
+def stacked_passes(given: Given) -> Given:
+    """Lay (passes, rows, ...) out as one matrix, whose rows are named by pass and row."""
+    passes, rows, *rest = given.values.shape
+    return replace(
+        given,
+        values=given.values.reshape(passes * rows, math.prod(rest)),
+        row_name=lambda row: f"pass {row // rows}, {row_index(row % rows)}",
+    )

@@ -12,7 +12,7 @@ from transcal_core.errors import InputError
 from transcal_core.io.assembly import joined, read_extras, read_fields, read_ids
 from transcal_core.io.checking import REQUIRED
 from transcal_core.io.contents import ALL, Reading
-from transcal_core.io.formats import SUFFIXES, stem_of
+from transcal_core.io.formats import stem_of
 from transcal_core.io.given import Given, listed
 from transcal_core.io.limits import Budget
 from transcal_core.io.names import TARGET
@@ -22,7 +22,7 @@ from transcal_core.io.survey import Survey, survey
 from transcal_core.io.target_columns import checked_columns
 from transcal_core.notices import Notice, merge_notices
 
-__all__ = ["SUFFIXES", "RoleGuess", "inspect", "load"]
+__all__ = ["RoleGuess", "inspect", "load"]
 
 _WANTED = {
     "source_val_logits": "scores for labelled source rows that the model was not trained on",

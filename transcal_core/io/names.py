@@ -87,3 +87,13 @@ def kind_of(name: str) -> str | None:
 def split_names(typed: str | None) -> list[str] | None:
     """Return the class names in a typed list. Quotes protect a name that has a comma."""
     return next(csv.reader([typed], skipinitialspace=True)) if typed else None
+
+
+def natural_key(text: str) -> str:
+    """Return a sort key by which "part 2" comes before "part 10"."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text)
+
+
+def is_plain_integer(text: str) -> bool:
+    """Say whether text survives becoming an int64 and being written again; 007 does not."""
+    return bool(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text))

@@ -21,6 +21,7 @@ from transcal_core.arrays import Floats, Ints, row_blocks
 from transcal_core.calibrator import Calibrator
 from transcal_core.data import ShiftData
 from transcal_core.errors import InputError
+from transcal_core.io.names import is_plain_integer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,7 +112,7 @@ def probabilities_table(
 ) -> pa.Table:
     """Return the user's columns, then `prediction`, `confidence` and each `prob_<class>`."""
     by_class = np.ascontiguousarray(probabilities.T)
-    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in class_names)
+    whole = all(map(is_plain_integer, class_names))
     classes = pa.array([int(name) for name in class_names] if whole else class_names)
     names = ["prediction", "confidence", *(f"prob_{name}" for name in class_names)]
     predictions = probabilities.argmax(axis=1) if predictions is None else predictions

@@ -1,4 +1,4 @@
-"""The recommended method: a temperature that matches confidence to the assessed accuracy."""
+"""The recommended method: the temperature that the assessment of accuracy chooses."""
 
 from transcal_core.accuracy.assessment import assess
 from transcal_core.labelling import LabelSample

@@ -39,5 +39,4 @@ class Method:
     summary: str
     function: str
     """`module:function` within this package, imported when first fitted."""
-    uses_weights: bool = False
     changes_predictions: bool = False

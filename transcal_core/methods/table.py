@@ -16,7 +16,6 @@ METHODS = {
         "TransCal",
         "Reweights validation rows to resemble the new data, with lower bias and variance.",
         "transcal:fit",
-        uses_weights=True,
     ),
     "none": Method("Uncalibrated", "The model's own probabilities.", "none:fit"),
     "temperature": Method(
@@ -28,19 +27,16 @@ METHODS = {
         "CPCS",
         "One temperature, by the Brier score of reweighted validation rows.",
         "cpcs:fit",
-        uses_weights=True,
     ),
     "transcal-no-bias": Method(
         "TransCal, λ = 1",
         "TransCal without its bias reduction: the weights count in full.",
         "transcal:fit_without_bias_reduction",
-        uses_weights=True,
     ),
     "transcal-no-variance": Method(
         "TransCal, no control variates",
         "TransCal without its variance reduction.",
         "transcal:fit_without_variance_reduction",
-        uses_weights=True,
     ),
     "atc": Method(
         "ATC",

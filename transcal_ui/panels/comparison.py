@@ -10,6 +10,7 @@ from transcal_core.figures.reliability import reliability_figure
 from transcal_core.figures.surface import contour_figure
 from transcal_core.formatting import percent
 from transcal_core.methods.table import title_of
+from transcal_core.shift_view import MOST_CLASSES
 from transcal_core.tables import method_table, task_table
 from transcal_core.text_table import Table
 from transcal_ui import settings, show
@@ -56,8 +57,10 @@ def classes(view: View) -> None:
     title = "Class-wise ECE, measured" if analysis.has_labels else "Mean confidence when predicted"
     show.chart(per_class_figure(analysis.data.class_names, values, title), "classes")
     show.terms("Class-wise ECE" if analysis.has_labels else "Confidence")
-    if analysis.data.n_classes > 30:
-        show.caption("Only the 30 classes that are highest for the first method are drawn.")
+    if analysis.data.n_classes > MOST_CLASSES:
+        show.caption(
+            f"Only the {MOST_CLASSES} classes that are highest for the first method are drawn."
+        )
 
 
 def data_sets(view: View) -> None:

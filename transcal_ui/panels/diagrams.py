@@ -7,6 +7,7 @@ import numpy as np
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from transcal_core.binning import bin_index
 from transcal_core.calibrator import Calibrator
 from transcal_core.demos import demo_pictures
 from transcal_core.figures.reliability import reliability_figure
@@ -45,7 +46,7 @@ def diagram(view: View, calibrator: Calibrator, title: str, key: str, rows: Delt
         selection_mode="points",
     )
     for point in event["selection"]["points"][:1]:
-        position = int(np.searchsorted(numbers.edges[1:-1], point["x"]))
+        position = int(bin_index(point["x"], numbers.edges))
         with rows.container(border=True):
             _rows(view, calibrator, numbers.edges, position, title)
 

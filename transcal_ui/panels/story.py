@@ -37,7 +37,7 @@ def _moved(view: View) -> None:
     analysis = view.analysis
     show.lead(_MOVED[analysis.assessment.shift])
     show.chart(
-        map_figure(*analysis.once("map", lambda: domain_map(analysis)), ("Old data", "New data")),
+        map_figure(*domain_map(analysis), ("Old data", "New data")),
         "map-of-data",
     )
     show.caption("Each dot is one case. Cases that look alike to the model lie close together.")

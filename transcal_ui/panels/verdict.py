@@ -4,13 +4,12 @@ import streamlit as st
 
 from transcal_core import summary
 from transcal_core.errors import InputError
-from transcal_core.labelling import draw_from_known, read_labels, sample_to_label
+from transcal_core.labelling import SAMPLE_ROWS, draw_from_known, read_labels, sample_to_label
 from transcal_core.tables import side_by_side
 from transcal_ui import show
 from transcal_ui.frame import View
 
 _TONES = {"good": st.success, "correct": st.info, "label-first": st.warning}
-_SAMPLE_ROWS = 50
 
 
 def advice(view: View) -> None:
@@ -47,7 +46,7 @@ def labelling(view: View) -> None:
         "Label a random sample of target rows and bring it back: the recommended method combines "
         "it with its own estimate, and the interval narrows."
     )
-    wanted = min(rows, view.analysis.assessment.rows_to_label or _SAMPLE_ROWS)
+    wanted = min(rows, view.analysis.assessment.rows_to_label or SAMPLE_ROWS)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         size = st.number_input("Rows to label", 1, rows, wanted, step=10, width=160)
         st.download_button(
