@@ -9,7 +9,7 @@ from transcal_ui.panels import story
 from transcal_ui.panels.decision import current_rule
 
 with page("Present", heading=False, sidebar=False) as view:
-    scene = SCENES[settings.get("scene")]
+    scene = SCENES[settings.get("scene") - 1]
     slide = scene.tell(Talk(view.analysis, current_rule(), view.dataset.demo))
     story.fill_the_window()
     with st.container(key="talk"):

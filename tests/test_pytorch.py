@@ -211,3 +211,18 @@ def test_a_transformer_layers_dropout_is_on_wherever_the_features_come_from():
     assert outside.target_dropout_logits.std(axis=0).min() > 0
     np.testing.assert_allclose(outside.target_dropout_logits, inside.target_dropout_logits)
     assert torch.backends.mha.get_fastpath_enabled()
+
+
+@pytest.mark.parametrize(
+    ("declared", "names"),
+    [
+        ({2: "owl", 0: "cat", 1: "dog"}, ("cat", "dog", "owl")),
+        ({0: "LABEL_0", 1: "LABEL_1", 2: "LABEL_2"}, ("0", "1", "2")),
+        ({0: "no", 1: "yes"}, ("0", "1", "2")),
+    ],
+)
+def test_a_hugging_face_configuration_names_the_classes(model, rows, declared, names):
+    model.config = SimpleNamespace(id2label=declared)
+    data = collect(model, source_val=[rows], target=[rows])
+    assert data.class_names == names
+    np.testing.assert_array_equal(data.source_val_labels, rows[1])

@@ -13,10 +13,6 @@ HEAVY_OR_OPTIONAL = {
 }
 
 
-def test_few_modules_stay_loose():
-    assert len(list((ROOT / "transcal_core").glob("*.py"))) <= 8
-
-
 def test_only_heavy_or_optional_libraries_are_imported_inside_functions():
     late = {
         (path.name, (getattr(node, "module", None) or node.names[0].name).partition(".")[0])

@@ -204,3 +204,18 @@ def test_the_docstring_example_runs():
     failed, tried = doctest.DocTestRunner().run(example)
     assert tried > 1
     assert not failed
+
+
+def test_fit_without_target_rows_says_what_to_add(rows):
+    X_train, y_train, X_val, y_val, _ = rows
+    with pytest.raises(InputError, match="X_target"):
+        ShiftCalibratedClassifier(LogisticRegression().fit(X_train, y_train)).fit(X_val, y_val)
+
+
+def test_a_second_fit_forgets_the_first_estimators_feature_names(rows):
+    X_train, y_train, X_val, y_val, X_target = rows
+    train, val, target = (pd.DataFrame(X, columns=list("abc")) for X in (X_train, X_val, X_target))
+    wrapper = ShiftCalibratedClassifier(LogisticRegression().fit(train, y_train), "temperature")
+    assert list(wrapper.fit(val, y_val, target).feature_names_in_) == list("abc")
+    wrapper.set_params(estimator=LogisticRegression().fit(X_train, y_train))
+    assert not hasattr(wrapper.fit(X_val, y_val, X_target), "feature_names_in_")

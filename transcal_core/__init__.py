@@ -3,10 +3,7 @@
 The names in `__all__` are the public interface. Submodules are internal and may change.
 """
 
-import sys
-from functools import partial
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -68,23 +65,3 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted(__all__)
-
-
-# A pickled `ShiftCalibratedClassifier` names the modules of the release that made it.
-_OLD_PATHS = {
-    "calibrator": "methods.calibrator",
-    "drift": "methods.drift",
-    "notices": "base.notices",
-    "transforms": "methods.transforms",
-}
-
-
-def _moved(home: str, name: str) -> Any:
-    if name.startswith("__"):
-        raise AttributeError(name)
-    return getattr(import_module(f"{__name__}.{home}"), name)
-
-
-for _old, _home in _OLD_PATHS.items():
-    _stand_in = sys.modules[f"{__name__}.{_old}"] = ModuleType(f"{__name__}.{_old}")
-    vars(_stand_in)["__getattr__"] = partial(_moved, _home)

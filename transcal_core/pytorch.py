@@ -44,6 +44,7 @@ def collect(
     If that fails there are none, and a notice says why. `features=False` leaves them out.
 
     `dropout_passes` more passes over the target, with only dropout layers on, feed `mc-dropout`.
+    `class_names` defaults to a Hugging Face model's `id2label`.
     """
     import torch
 
@@ -73,6 +74,8 @@ def collect(
             "The dropout passes equal the plain pass: no torch.nn.Dropout layer acts in this "
             "model. Use such layers, or leave dropout_passes at 0."
         )
+    if class_names is None:
+        class_names = _declared_classes(model, arrays["target_logits"].shape[-1])
     if watch is None or watch.failure is None:
         return ShiftData.from_arrays(class_names=class_names, **arrays)
     arrays = {name: values for name, values in arrays.items() if not name.endswith("features")}
@@ -80,6 +83,16 @@ def collect(
     message = f"No features were collected: {watch.failure}. The shift is judged from the scores."
     notice = Notice("features-not-collected", message, _OTHER_FEATURES)
     return replace(data, notices=(notice, *data.notices))
+
+
+def _declared_classes(model: Any, outputs: int) -> list[str] | None:
+    """Return the names in a Hugging Face model's `id2label`, if it has one for each output."""
+    by_position = getattr(getattr(model, "config", None), "id2label", None) or {}
+    names = {int(position): str(name) for position, name in by_position.items()}
+    # LABEL_0, LABEL_1... is what a configuration holds when nobody named the classes.
+    named = any(name != f"LABEL_{position}" for position, name in names.items())
+    whole = sorted(names) == list(range(outputs)) and len(set(names.values())) == outputs > 1
+    return [names[position] for position in range(outputs)] if named and whole else None
 
 
 def _eagerly() -> AbstractContextManager[Any]:

@@ -55,12 +55,6 @@ class ShiftCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
     True
     """
 
-    # For a wrapper that was pickled before it had these.
-    positive_class: Any = None
-    decision_threshold: float | None = None
-    class_mix: ClassMix = "unknown"
-    _response: str | None = None
-
     # They stand where X and y do, so a pipeline must not route them as metadata.
     __metadata_request__fit: ClassVar = {"X_val": UNUSED, "y_val": UNUSED}
 
@@ -83,7 +77,7 @@ class ShiftCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         self,
         X_val: Any,
         y_val: ArrayLike,
-        X_target: Any,
+        X_target: Any = None,
         *,
         X_train: Any = None,
         y_train: ArrayLike | None = None,
@@ -92,6 +86,11 @@ class ShiftCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
 
         The estimator's own training rows are optional, and give `auto` more to go on.
         """
+        if X_target is None:
+            raise InputError(
+                "fit needs the rows to calibrate for, which have no labels. Call "
+                "fit(X_val, y_val, X_target)."
+            )
         check_is_fitted(self.estimator)
         if not hasattr(self.estimator, "classes_") or np.ndim(self.estimator.classes_[0]):
             raise InputError("The estimator must be a classifier with one label a row.")
@@ -138,6 +137,8 @@ class ShiftCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         # Kept from the fit, so that a row's probabilities do not depend on the rest of its batch.
         self._zero = response.scores.zero
         for name in ("n_features_in_", "feature_names_in_"):
+            # An earlier fit may have had another estimator.
+            vars(self).pop(name, None)
             if hasattr(self.estimator, name):
                 setattr(self, name, getattr(self.estimator, name))
         return self
@@ -166,7 +167,7 @@ class ShiftCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         return replace(response, threshold=self.decision_threshold)
 
     def _logits(self, X: Any) -> Floats:
-        name = self._response or response_names(self.estimator)[0]
+        name = self._response
         output = getattr(self.estimator, name)(X)
         return as_logits(output, kind=KINDS[name], zero=self._zero, name=name).logits
 

@@ -73,8 +73,7 @@ _SETTINGS: dict[str, tuple[Any, Callable[[str], Any]]] = {
     "feature": (None, str),
     "metric": (None, str),
     "tab": ("methods", _one_of(("methods", "diagrams", "classes", "data-sets", "training"))),
-    # The talk opens on the scene that is numbered 6.
-    "scene": (6, _between(1, SCENES, int)),
+    "scene": (1, _between(1, SCENES, int)),
 }
 # These say how to look, not what is true of the data, so they stay when the data set changes.
 _OF_THE_VIEW = {

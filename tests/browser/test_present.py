@@ -18,7 +18,7 @@ OVERFLOW = """() => {
 def test_the_arrow_keys_turn_scenes_that_fit_1280_by_720_with_no_sidebar(page, url):
     page.set_viewport_size({"width": 1280, "height": 720})
     page.goto(f"{url}/Present")
-    for scene in SCENES.values():
+    for scene in SCENES:
         expect(page.locator("h1")).to_have_text(scene.title)
         settle(page)
         expect(page.get_by_test_id("stSidebar")).to_have_count(0)

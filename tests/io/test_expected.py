@@ -27,7 +27,9 @@ def test_fit_gives_the_expected_answer(name, capsys):
     result = json.loads(out)
     codes = {notice["code"] for notice in result["notices"]}
     assert result["temperature"] == pytest.approx(case["temperature_scaling"], rel=0.005)
-    assert result["measured"]["ece_before"] == pytest.approx(case["target_ece_before"], abs=0.001)
+    assert result["metrics"]["ece_before"]["value"] == pytest.approx(
+        case["target_ece_before"], abs=0.001
+    )
     assert "warns" not in case or case["warns"] in codes
     assert not (case.get("quiet") and codes & WARNINGS)
 

@@ -109,6 +109,6 @@ def test_the_commands_measure_with_late_labels(arrays, tmp_path, monkeypatch, ca
     measured = []
     for words in (["outputs.npz", "--target-labels", "late.csv"], ["whole.npz"]):
         assert main(["fit", *words, "--json"]) == 0
-        measured.append(json.loads(capsys.readouterr().out)["measured"])
-    assert measured[0] == measured[1] is not None
+        measured.append(json.loads(capsys.readouterr().out)["metrics"])
+    assert measured[0] == measured[1] and measured[0]["accuracy"]["basis"] == "measured"
     assert main(["fit", "outputs.npz", "--target-labels", "late.csv", "-o", "late.csv"]) == 2

@@ -26,12 +26,14 @@ def test_the_expected_answer(name, tmp_path, monkeypatch, capsys):
     if "notice_mentions" in expect:
         assert any(expect["notice_mentions"] in each["message"] for each in result["notices"])
     if "accuracy" in expect:
-        measured = result.get("measured") or result["before"]
-        assert measured["accuracy"] == pytest.approx(expect["accuracy"], abs=1e-6)
-        assert measured.get("ece_before", measured.get("ece")) == pytest.approx(
-            expect["ece"], abs=1e-6
-        )
-        assert measured["rows"] == expect["n_rows"]
+        found = result.get("before") or {
+            "accuracy": result["metrics"]["accuracy"]["value"],
+            "ece": result["metrics"]["ece_before"]["value"],
+            "rows": result["metrics"]["accuracy"]["labels_used"],
+        }
+        assert found["accuracy"] == pytest.approx(expect["accuracy"], abs=1e-6)
+        assert found["ece"] == pytest.approx(expect["ece"], abs=1e-6)
+        assert found["rows"] == expect["n_rows"]
     if "temperature" in expect:
         assert result["temperature"] == pytest.approx(expect["temperature"], abs=2e-3)
     if "n_classes" in expect:

@@ -15,7 +15,7 @@ from transcal_core.methods.fitting import sample_for
 from transcal_core.views.talk.scenes import SCENES, Talk
 from transcal_core.views.verdict import next_step
 
-MOVED, TRUTH, CORRECTION, DECISION, ESTIMATE = 1, 3, 4, 5, 7
+MOVED, TRUTH, CORRECTION, DECISION, ESTIMATE = 1, 4, 5, 6, 3
 
 
 def slide(analysis, number, demo=None, rule=None):
@@ -104,7 +104,7 @@ def test_awkward_uploads_go_through_every_scene(fixtures, name):
     data = load(fixtures / "inputs" / f"{name}.npz") if name else shifted(rows=2, classes=2)
     for each in (data, data.without_target_labels()):
         analysis = Analysis(each)
-        for number in SCENES:
+        for number in range(len(SCENES)):
             told = slide(analysis, number, rule=Rule(threshold=1))
             assert not re.search(r"\b(nan|inf)\b", f"{told.lead} {told.drawing} {told.note}")
             shares = np.array(re.findall(r":(-?[\d.]+)%", told.drawing), dtype=float)

@@ -131,7 +131,6 @@ class Calibrator:
 
     def to_json(self) -> str:
         """Return the text that `save` writes."""
-        # One that an earlier release pickled lacks the newer attributes, and takes their defaults.
         return to_json({field.name: getattr(self, field.name) for field in fields(self)})
 
     def save(self, path: str | Path) -> None:

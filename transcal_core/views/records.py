@@ -4,8 +4,6 @@ from dataclasses import asdict
 from typing import Any
 
 from transcal_core.analysis.analysis import Analysis
-from transcal_core.base.metrics import ece
-from transcal_core.data.label_sample import labelled_in
 from transcal_core.methods.calibrator import Calibrator
 from transcal_core.views.binary import decisions_record
 from transcal_core.views.verdict import verdict_of
@@ -24,10 +22,6 @@ def calibrator_record(calibrator: Calibrator) -> dict[str, Any]:
 
 def fit_record(analysis: Analysis) -> dict[str, Any]:
     """Return what `transcal fit --json` prints."""
-    measured = _on_any_labels(analysis)
-    ranges = {name: analysis.metrics[name].interval for name in ("ece_before", "ece_after")}
-    if analysis.chosen.temperature_ is None:
-        del ranges["ece_after"]
     return {
         **calibrator_record(analysis.chosen),
         "metrics": {name: asdict(each) for name, each in analysis.metrics.items()},
@@ -36,28 +30,9 @@ def fit_record(analysis: Analysis) -> dict[str, Any]:
         "advice": asdict(analysis.advice),
         "feature_shifts": [each.to_dict() for each in analysis.feature_shifts],
         "notices": [asdict(each) for each in analysis.notices(analysis.chosen)],
-        "measured": measured,
-        "estimated": None if measured else {"ece_before": None, "ece_after": None} | ranges,
         "verdict": {
             "kind": analysis.assessment.shift,
             **asdict(verdict_of(analysis)),
             "rows_to_label": analysis.rows_to_label,
         },
-    }
-
-
-def _on_any_labels(analysis: Analysis) -> dict[str, Any] | None:
-    """Unlike `metrics`, the key `measured` is filled by any label, however few there are."""
-    labels, rows = analysis.held_out.target_labels, labelled_in(analysis.held_out)
-    if labels is None:
-        return None
-    before, after = (
-        (scores.confidence[rows], scores.prediction[rows] == labels[rows])
-        for scores in map(analysis.scores, (analysis.fit("none"), analysis.chosen))
-    )
-    return {
-        "accuracy": float(after[1].mean()),
-        "ece_before": ece(*before),
-        "ece_after": ece(*after),
-        "rows": len(rows),
     }

@@ -1,12 +1,10 @@
 """An analysis in plain words. Every field is plain text, never markup."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from transcal_core.analysis.advice import TOO_FEW_ROWS
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.shift_view import too_few_rows
-from transcal_core.base.notices import Action
 from transcal_core.data.label_sample import SAMPLE_ROWS
 from transcal_core.estimation.accuracy.assessment import (
     MIX_IN_DOUBT,
@@ -18,14 +16,6 @@ from transcal_core.estimation.problem import Problem
 from transcal_core.views.feature_shifts import what_moved
 from transcal_core.views.formatting import basis_in_words, in_words, percent
 
-Tone = Literal["good", "correct", "label-first"]
-
-_TONES: dict[Action, Tone] = {
-    "leave": "good",
-    "apply": "correct",
-    "label": "label-first",
-    "investigate": "label-first",
-}
 _SHIFTS = {
     "none": "No shift was found: the new data looks like the validation data.",
     "class-mix": "The class mix has changed, but within each class the inputs look the same.",
@@ -57,7 +47,6 @@ class Verdict:
     agreement: str
     next_step: str
     caveat: str
-    tone: Tone
 
 
 def verdict_of(analysis: Analysis) -> Verdict:
@@ -74,7 +63,6 @@ def verdict_of(analysis: Analysis) -> Verdict:
         agreement=_agreement(assessment) + ("" if threshold in (None, 0.5) else _OF_TOP_CLASS),
         next_step=next_step(analysis),
         caveat=caveat,
-        tone=_TONES[analysis.advice.action],
     )
 
 

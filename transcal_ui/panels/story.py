@@ -11,7 +11,6 @@ from transcal_core.views.talk.scenes import SCENES, Slide
 from transcal_ui import settings
 
 _STYLE = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
-_ORDER = list(SCENES)
 _SHOWINGS = "talk-showings"
 
 
@@ -26,8 +25,7 @@ def drawing(slide: Slide) -> None:
 
 
 def _step(by: int) -> None:
-    place = _ORDER.index(settings.get("scene")) + by
-    settings.put("scene", _ORDER[min(max(place, 0), len(_ORDER) - 1)])
+    settings.put("scene", min(max(settings.get("scene") + by, 1), len(SCENES)))
 
 
 def _replay() -> None:
@@ -40,27 +38,27 @@ def controls(name: str, slide: Slide) -> None:
         # A page that is run as a script of its own has no others to link to.
         with suppress(StreamlitPageNotFoundError):
             st.page_link("app.py", label="Leave the talk", icon=":material/close:")
-        st.caption(f"{name} · {_ORDER.index(current) + 1} of {len(_ORDER)}", width="stretch")
+        st.caption(f"{name} · {current} of {len(SCENES)}", width="stretch")
         with st.container(horizontal=True, width="content", vertical_alignment="center"):
             if slide.moves:
                 st.button("Replay", icon=":material/replay:", type="tertiary", on_click=_replay)
         with st.container(key="talk-steps", horizontal=True, width="content"):
-            for place, number in enumerate(_ORDER, 1):
+            for number in range(1, len(SCENES) + 1):
                 st.button(
-                    str(place),
+                    str(number),
                     key=f"scene-{number}",
                     type="primary" if number == current else "secondary",
                     on_click=settings.put,
                     args=["scene", number],
                 )
         with st.container(horizontal=True, width="content"):
-            for label, by, arrow, end in (("Back", -1, "Left", 0), ("Next", 1, "Right", -1)):
+            for label, by, arrow in (("Back", -1, "Left"), ("Next", 1, "Right")):
                 st.button(
                     label,
                     key=label.lower(),
                     type="primary" if by > 0 else "secondary",
                     shortcut=arrow,
-                    disabled=current == _ORDER[end],
+                    disabled=not 1 <= current + by <= len(SCENES),
                     on_click=_step,
                     args=[by],
                 )

@@ -50,9 +50,12 @@ def test_moved_inputs_are_found_and_corrected(gaussian, accuracy_of, withheld):
 @pytest.mark.parametrize(("mix", "shift"), [(None, "none"), (SKEWED, "class-mix")])
 def test_temperature_scaling_stands_while_inputs_stay(gaussian, accuracy_of, mix, shift):
     data = ShiftData.from_arrays(**gaussian(mix=mix))
-    assessment, verdict = judge(data)
+    assessment, _ = judge(data)
     low, high = assessment.interval
-    assert (assessment.shift, verdict.tone) == (shift, "correct")
+    assert (assessment.shift, analyse(data.without_target_labels()).advice.action) == (
+        shift,
+        "apply",
+    )
     assert assessment.temperature == calibrate(data, "temperature").temperature_
     assert low < accuracy_of(data) < high < low + 0.1
 
@@ -64,7 +67,7 @@ def test_a_calibrated_model_needs_no_correction(still):
         source_val_logits=still.source_val_logits / scale,
         target_logits=still.target_logits / scale,
     )
-    assert judge(data)[1].tone == "good"
+    assert analyse(data.without_target_labels()).advice.action == "leave"
 
 
 def test_classes_that_blur_without_moving_count_as_moved_inputs(gaussian):
@@ -104,12 +107,11 @@ def test_a_wide_interval_asks_for_labels_and_labels_settle_it(gaussian):
     arrays = gaussian(offset=3.0)
     data = ShiftData.from_arrays(**{k: v for k, v in arrays.items() if "features" not in k})
     assessment, verdict = judge(data)
-    assert verdict.tone == "label-first"
     assert f"label {assessment.rows_to_label} random rows" in verdict.next_step
     assert "estimates-disagree" in {notice.code for notice in calibrate(data).notices_}
     assert judge(data, draw_from_known(data, 3))[0].rows_to_label > 3
-    settled, verdict = judge(data, draw_from_known(data, assessment.rows_to_label))
-    assert (settled.rows_to_label, verdict.tone) == (0, "correct")
+    settled, _ = judge(data, draw_from_known(data, assessment.rows_to_label))
+    assert settled.rows_to_label == 0
 
 
 def test_a_stated_mix_improves_the_estimate(gaussian, accuracy_of):

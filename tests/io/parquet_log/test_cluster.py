@@ -173,4 +173,4 @@ def test_fit_gives_the_same_result_with_a_scheduler(logs, log, address, capsys):
         )
         records.append(json.loads(capsys.readouterr().out))
     assert records[0] == records[1]
-    assert records[0]["measured"]["rows"] == 500
+    assert records[0]["metrics"]["accuracy"]["labels_used"] == 500

@@ -270,13 +270,12 @@ def _crowd(name: str, outcome: Outcome | None) -> Crowd:
     return Crowd(name, automated, wrong, outcome.rate.measured, promised)
 
 
-SCENES = {
-    6: Scene("The model, as it was validated", _validated),
-    1: Scene("What moved", _moved),
-    2: Scene("What the model claims", _claims),
-    7: Scene("What we estimate without labels", _estimate),
-    3: Scene("What is true, or likely", _truth),
-    4: Scene("The correction", _correction),
-    5: Scene("The decision", _decision),
-}
-"""In the order of the talk. The numbers are those of the URL, which never change."""
+SCENES = (
+    Scene("The model, as it was validated", _validated),
+    Scene("What moved", _moved),
+    Scene("What the model claims", _claims),
+    Scene("What we estimate without labels", _estimate),
+    Scene("What is true, or likely", _truth),
+    Scene("The correction", _correction),
+    Scene("The decision", _decision),
+)
