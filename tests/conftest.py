@@ -9,7 +9,7 @@ import pytest
 
 from transcal_core import ShiftData, calibrate, load
 from transcal_core.cli import apply, measure
-from transcal_core.io.parquet_log import dataset
+from transcal_core.io.parquet_log import log as parquet_log
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -111,8 +111,8 @@ def log(draw, pets):
 def command(calibrator, tmp_path, monkeypatch, capsys):
     """Run a command in a fresh folder, in small pieces; return its output and error text."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(dataset, "PIECE_CELLS", 7000)
-    monkeypatch.setattr(dataset, "BATCH_CELLS", 1)
+    monkeypatch.setattr(parquet_log, "PIECE_CELLS", 7000)
+    monkeypatch.setattr(parquet_log, "BATCH_CELLS", 1)
     calibrator.save("c.json")
 
     def run(name, *arguments):

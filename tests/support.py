@@ -9,8 +9,9 @@ import numpy as np
 import plotly.graph_objects as go
 
 from transcal_core import ShiftData
-from transcal_core.data.scores import as_logits
-from transcal_core.io.loading import target_scores
+from transcal_core.data.score_kinds import as_logits
+from transcal_core.io.options import ReadOptions
+from transcal_core.io.splits.inventory import Inventory
 
 
 def shifted_arrays(seed=0, classes=4, rows=300, shift=0.6, width=6):
@@ -30,13 +31,12 @@ def shifted(*args, **kwargs):
     return ShiftData.from_arrays(**shifted_arrays(*args, **kwargs))
 
 
-def read_scores(source, class_names=()):
-    """A file of scores alone, read as `transcal apply` reads it."""
-    given, _, columns, notices = target_scores(source, None, class_names, None)
-    scores = as_logits(given)
-    return SimpleNamespace(
-        **vars(scores) | {"columns": columns, "notices": (*notices, *scores.notices)}
-    )
+def read_scores(source):
+    """A file of scores alone, as `transcal apply` reads it."""
+    with Inventory([source], ReadOptions(), only="target") as found:
+        found.require()
+        scores = as_logits(found.arrays()["target_logits"])
+    return SimpleNamespace(logits=scores.logits, notices=(*found.notices, *scores.notices))
 
 
 def check_chart(spec):

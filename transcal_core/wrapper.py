@@ -15,9 +15,9 @@ from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.errors import InputError
 from transcal_core.data import ShiftData
 from transcal_core.data.model_inputs import feature_arrays
-from transcal_core.data.score_kinds import LOGITS
-from transcal_core.data.scores import as_logits
-from transcal_core.data.user_array import listed, quoted
+from transcal_core.data.schema import Schema
+from transcal_core.data.score_kinds import LOGITS, as_logits
+from transcal_core.data.user_array import as_user_array, listed, quoted
 from transcal_core.estimation.options import ClassMix, Options
 from transcal_core.methods.estimator_scores import (
     KINDS,
@@ -123,10 +123,12 @@ class ShiftCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
             **arrays, class_names=names, score_kind=LOGITS, label_kind="from-0"
         )
 
+        # A saved calibrator is given the estimator's own scores and labels, not these logits.
+        kind = response.scores.kind
+        schema = Schema(score_kind=kind, one_column=kind == LOGITS and len(names) == 2)
+        notices, zero = data.notices + response.notices, response.scores.zero
         self.calibrator_ = calibrate(
-            replace(
-                data, notices=data.notices + response.notices, zero_probability=response.scores.zero
-            ),
+            replace(data, notices=notices, zero_probability=zero, schema=schema),
             self.method,
             class_mix=self.class_mix,
             positive_class=None if positive is None else names[positive],
@@ -138,7 +140,7 @@ class ShiftCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         self._zero = response.scores.zero
         for name in ("n_features_in_", "feature_names_in_"):
             # An earlier fit may have had another estimator.
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
             if hasattr(self.estimator, name):
                 setattr(self, name, getattr(self.estimator, name))
         return self
@@ -169,7 +171,7 @@ class ShiftCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
     def _logits(self, X: Any) -> Floats:
         name = self._response
         output = getattr(self.estimator, name)(X)
-        return as_logits(output, kind=KINDS[name], zero=self._zero, name=name).logits
+        return as_logits(as_user_array(output, name), kind=KINDS[name], zero=self._zero).logits
 
     def __sklearn_clone__(self) -> Self:
         # The default would unfit the estimator, which nothing here could fit again.

@@ -27,8 +27,6 @@ class Dataset:
     given_mix: tuple[float, ...] | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     """The settings that belong to it, as they were when it was last shown."""
-    column_roles: dict[str, str] = field(default_factory=dict)
-    """How an upload's columns were read, for a project that is made of it."""
     project: "Project | None" = None
     batch: "Batch | None" = None
     _analyses: Memo = field(default_factory=lambda: Memo(4))

@@ -8,12 +8,13 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from transcal_core.base.errors import InputError, reworded
 from transcal_core.base.notices import Notice
 from transcal_core.views.figures.style import CONFIG
 from transcal_core.views.glossary import TERMS
 from transcal_core.views.summary import Card
 from transcal_core.views.text_table import TextTable
-from transcal_ui.boxes import in_boxes
+from transcal_ui.option_names import on_the_page
 
 # An underscore inside a word is already literal.
 _MARKUP = re.compile(r"[\\`*\[\]<>#|~$&!{}]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
@@ -93,9 +94,12 @@ def pictures(sources: Iterable[tuple[str, str, bool]]) -> None:
 def notices(found: Sequence[Notice]) -> None:
     """Draw one box for the warnings and one for the rest."""
     for level, box in (("warning", st.warning), ("info", st.info)):
-        if texts := [plain(in_boxes(str(notice))) for notice in found if notice.level == level]:
+        some = (notice for notice in found if notice.level == level)
+        if texts := [plain(reworded(str(each), each.options, on_the_page)) for each in some]:
             box(texts[0] if len(texts) == 1 else "\n".join(f"- {text}" for text in texts))
 
 
-def error(problem: Exception) -> None:
-    st.error(plain(in_boxes(str(problem))), icon=":material/error:")
+def error(problem: InputError) -> None:
+    st.error(
+        plain(reworded(problem.message, problem.options, on_the_page)), icon=":material/error:"
+    )

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable, Iterable
 
-from benchmarks.speed import apply, dashboard, library
+from benchmarks.speed import apply, dashboard, library, loading
 from benchmarks.speed.result import Result
 
 
@@ -18,6 +18,7 @@ def main() -> None:
         "reruns": dashboard.reruns,
         "growth": library.growth,
         "imagenet": library.imagenet,
+        "load": loading.measure,
         "apply": lambda: apply.measure(args.quick),
         "uploads": dashboard.uploads,
     }

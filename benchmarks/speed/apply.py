@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.speed.result import Result
 from transcal_core import Calibrator
+from transcal_core.data.schema import Schema
 from transcal_core.methods.transforms import Temperature
 
 CLASSES = 10
@@ -41,7 +42,9 @@ def measure(quick: bool) -> list[Result]:
     with tempfile.TemporaryDirectory() as name:
         calibrator, scores = Path(name, "calibrator.json"), Path(name, "scores.parquet")
         output = Path(name, "out.parquet")
-        Calibrator("manual", Temperature(2.0), tuple(map(str, range(CLASSES)))).save(calibrator)
+        Calibrator("manual", Temperature(2.0), Schema(tuple(map(str, range(CLASSES))))).save(
+            calibrator
+        )
         command = (_APPLY, calibrator, scores, "-o", output)
         for layout in ("wide", "list"):
             _write_scores(scores, rows // 5, layout)

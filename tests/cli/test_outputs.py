@@ -1,5 +1,6 @@
 """No command loses the user's work, whatever becomes of its output or of itself."""
 
+import json
 import os
 import shutil
 import signal
@@ -7,8 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from transcal_core.base.atomic_path import atomic_path
 from transcal_core.cli import fit, main
 
 ROOT = Path(__file__).parents[2]
@@ -38,7 +41,7 @@ def test_a_result_kept_beside_the_data_may_be_renewed(folder):
 
 
 def test_outputs_are_checked_before_anything_is_read(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(fit, "_load", lambda args: pytest.fail("the work began"))
+    monkeypatch.setattr(fit, "read", lambda *args: pytest.fail("the work began"))
     log = tmp_path / "log.parquet"
     log.write_text("rows")
     for output, cause in ((log, "is an input"), (tmp_path / "no" / "c.json", "Cannot write")):
@@ -76,3 +79,33 @@ def test_a_signal_in_the_middle_of_a_write_leaves_no_file(fixtures, tmp_path, mo
         signal.signal(number, before)
     assert stopped.value.code == 128 + number
     assert not list(tmp_path.iterdir())
+
+
+def test_no_output_replaces_part_of_a_project(fixtures, tmp_path, capsys):
+    data = str(fixtures / "clean.npz")
+    assert main(["project", "init", str(tmp_path / "p"), data]) == 0
+    for name in ("project.sqlite", "rows/000001.parquet"):
+        before = (tmp_path / "p" / name).read_bytes()
+        assert main(["fit", data, "-o", str(tmp_path / "p" / name)]) == 2
+        assert "part of a project" in capsys.readouterr().err
+        assert (tmp_path / "p" / name).read_bytes() == before
+
+
+@posix
+def test_what_a_killed_writer_left_is_removed_but_not_a_running_ones_file(tmp_path):
+    (tmp_path / ".transcal-0123456789ab.partial").write_text("half")
+    with atomic_path(tmp_path / "slow.txt") as slow:
+        with atomic_path(tmp_path / "quick.txt"):
+            pass
+        assert sorted(tmp_path.iterdir()) == [slow, tmp_path / "quick.txt"]
+
+
+def test_a_folder_of_the_authors_tasks_is_several_data_sets(fixtures, tmp_path, capsys):
+    with np.load(fixtures / "clean.npz") as arrays:
+        for task in ("A2C", "A2P"):
+            for split in ("source_val", "target"):
+                np.save(tmp_path / f"office_{task}_{split}_output.npy", arrays[f"{split}_logits"])
+                np.save(tmp_path / f"office_{task}_{split}_label.npy", arrays[f"{split}_labels"])
+    assert main(["compare", str(tmp_path), "--json"]) == 0
+    names = [task["name"] for task in json.loads(capsys.readouterr().out)["tasks"]]
+    assert names == ["office_A2C", "office_A2P"]

@@ -1,45 +1,42 @@
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.support import read_scores
-from transcal_core import InputError, load
-from transcal_core.data.scores import as_logits, score_columns
+from transcal_core import InputError, ShiftData, calibrate, load
 from transcal_core.io.readers.sources import Upload
 from transcal_core.io.templates import SNIPPET, template_csv, template_npz
 
 
-def test_chunks_agree_when_told_the_kind_and_the_zero():
-    values = np.array([[0.9, 0.1], [0.98, 0.02], [1.0, 0.0]])
-    whole = as_logits(values)
-    assert (whole.kind, whole.zero) == ("probabilities", 0.01)
-    last = as_logits(values[2:], kind=whole.kind, zero=whole.zero)
-    np.testing.assert_array_equal(last.logits, whole.logits[2:])
+@pytest.fixture
+def two(draw):
+    """A calibrator of two classes that changes nothing."""
+    logits, labels = draw(40, 2)
+    arrays = {"source_val_logits": logits, "source_val_labels": labels, "target_logits": logits}
+    return calibrate(ShiftData.from_arrays(**arrays, class_names=["9", "10"]), "none")
 
 
-def test_one_column_of_each_kind():
-    odds = np.log([0.25, 3])
-    for values, called in (
-        (odds, None),
-        ([0.2, 0.75], None),
-        (np.log([0.2, 0.75]), "log-probabilities"),
-    ):
-        np.testing.assert_allclose(np.diff(as_logits(values, called=called).logits).ravel(), odds)
+@pytest.mark.parametrize(
+    "scores",
+    [np.log([0.25, 3]), [0.2, 0.75], pd.DataFrame({"log_prob": np.log([0.2, 0.75])})],
+)
+def test_one_column_of_each_kind(two, scores):
+    np.testing.assert_allclose(two.predict_proba(scores)[:, 1], [0.2, 0.75])
 
 
-def test_probabilities_that_do_not_add_up_are_refused_unless_forced():
+def test_probabilities_that_do_not_add_up_are_refused_unless_stated(two):
+    frame = pd.DataFrame({"prob_9": [0.1], "prob_10": [0.3]})
     with pytest.raises(InputError, match=r"sum to 0.4.*--scores"):
-        as_logits([[0.1, 0.3]], called="probabilities")
-    np.testing.assert_allclose(
-        np.exp(as_logits([[0.1, 0.3]], kind="probabilities").logits), [[0.25, 0.75]]
-    )
+        two.predict_proba(frame)
+    np.testing.assert_allclose(two.predict_proba(frame, score_kind="probabilities"), [[0.25, 0.75]])
 
 
-def test_score_columns_go_by_class_and_prefer_logits():
-    found = score_columns(["id", "prob_0", "prob_1", "Logit_10", "logit_9", "logit_max", "pred"])
-    assert (found.columns, found.class_names) == (("logit_9", "Logit_10"), ("9", "10"))
-    assert score_columns(["id", "age"]) is None
+def test_score_columns_go_by_class_and_prefer_logits(two):
+    row = {"id": 1, "prob_9": 0.5, "prob_10": 0.5, "Logit_10": np.log(3), "logit_9": 0}
+    frame = pd.DataFrame([row | {"logit_max": 7, "pred": 10}])
+    np.testing.assert_allclose(two.predict_proba(frame), [[0.25, 0.75]])
 
 
 @pytest.mark.parametrize("name", ["clean.csv", "clean.npz", "authors_csv", "authors_npy"])
@@ -58,9 +55,9 @@ def test_a_file_of_scores_alone_may_have_any_name(arrays, name):
 
 def test_class_names_and_other_columns():
     line = b'{"id": "007", "label": "b", "logits": {"b": 2, "a": -1}, "site": "x"}\n'
-    scores = read_scores(Upload("a.jsonl", line))
-    assert (scores.logits.tolist(), scores.class_names) == ([[2, -1]], ("b", "a"))
-    assert scores.columns.to_dict("records") == [{"id": "007", "site": "x"}]
+    data = load(Upload("val.jsonl", line), Upload("target.jsonl", line))
+    assert (data.target_logits.tolist(), data.class_names) == ([[2, -1]], ("b", "a"))
+    assert data.target_columns.to_dict("records") == [{"id": "007", "site": "x"}]
 
 
 def test_pipeline_scores_go_by_class_whatever_their_order():

@@ -14,7 +14,8 @@ from transcal_core import Calibrator, InputError, calibrate
 from transcal_core.base.notices import Advice, Notice
 from transcal_core.base.progress import listening
 from transcal_core.cli import main
-from transcal_core.io.parquet_log import dataset
+from transcal_core.data.schema import Schema
+from transcal_core.io.parquet_log import log as parquet_log
 from transcal_core.methods.drift import ScoreSummary, drift_notices
 from transcal_core.methods.transforms import Temperature
 
@@ -93,7 +94,7 @@ def test_files_may_differ_in_their_order_and_extra_columns(command, calibrator, 
 
 @pytest.mark.parametrize("source", ["s.csv", "s.parquet"])
 def test_a_lone_column_scores_the_class_that_it_names(command, source):
-    Calibrator("manual", Temperature(2.0), ("ham", "spam")).save("c.json")
+    Calibrator("manual", Temperature(2.0), Schema(("ham", "spam"))).save("c.json")
     odds = np.linspace(-4, 4, 50)
     command("apply", save(pd.DataFrame({"prob_ham": expit(odds)}), source), "-o", "o.csv")
     np.testing.assert_allclose(read("o.csv")["prob_ham"], expit(odds / 2))
@@ -148,8 +149,8 @@ def test_a_refusal_harms_nothing(command, log, spoil, words, output):
 @pytest.mark.parametrize(
     ("source", "output", "words"),
     [
-        ("s.parquet", "s.parquet", "would change the scores"),
-        ("s", "s/o.parquet", "would change the scores"),
+        ("s.parquet", "s.parquet", "is an input"),
+        ("s", "s/o.parquet", "is an input"),
         ("s.parquet", "s", "already exists"),
         ("s.parquet", "o.json", "Cannot tell the format"),
         ("cut.parquet", "o.csv", "cut.parquet is damaged"),
@@ -165,12 +166,12 @@ def test_wrong_paths_are_refused(command, log, source, output, words):
 
 def test_neither_the_calibrator_nor_a_linked_part_is_replaced(command, log, capsys):
     Path("c.csv").symlink_to("c.json")
-    with pytest.raises(InputError, match="would replace the calibrator"):
+    with pytest.raises(InputError, match="is an input"):
         command("apply", save(log, "s.parquet"), "-o", "c.csv")
     Path("linked").mkdir()
     Path("linked/part-0.parquet").symlink_to("../s.parquet")
     for scores in ("linked", Path("s.parquet").resolve().as_uri()):
-        with pytest.raises(InputError, match="would change the scores"):
+        with pytest.raises(InputError, match="is an input"):
             command("apply", scores, "-o", "s.parquet")
         assert main(["fit", scores, "-o", "s.parquet"]) == 2
         assert "is an input" in capsys.readouterr().err
@@ -212,7 +213,7 @@ def test_ids_that_a_csv_changes_are_counted(command, log, source):
 
 @pytest.mark.parametrize("text", [lambda row: "x" * 8000, lambda row: f"{row:08}" * 1000])
 def test_batches_are_sized_in_bytes(command, log, monkeypatch, text):
-    monkeypatch.setattr(dataset, "BATCH_BYTES", 400_000)
+    monkeypatch.setattr(parquet_log, "BATCH_BYTES", 400_000)
     log[:1000].assign(text=list(map(text, range(1000)))).to_parquet("s.parquet")
     command("apply", "s.parquet", "-o", "o.parquet")
     written = pq.ParquetFile("o.parquet")
@@ -220,7 +221,7 @@ def test_batches_are_sized_in_bytes(command, log, monkeypatch, text):
     assert sum(map(len, groups)) == 1000 and max(group.nbytes for group in groups) < 900_000
 
 
-@pytest.mark.parametrize("step", ["parquet_log.dataset.conformed", "applying.write_tables"])
+@pytest.mark.parametrize("step", ["parquet_log.log.conformed", "applying.write_tables"])
 @pytest.mark.parametrize(
     "error",
     [

@@ -23,8 +23,14 @@ def test_formulas_that_were_never_calculated(table, calculated):
         for row, (*values, last) in enumerate(table.itertuples(index=False), 1):
             sheet.write_row(row, 0, values)
             sheet.write_formula(row, 4, f"={last}", value=last if calculated else 0)
-    warnings = [str(each) for each in load(Upload("a.xlsx", content.getvalue())).notices]
-    assert ["every formula in column E " in each for each in warnings] == [True][calculated:]
+    file = Upload("a.xlsx", content.getvalue())
+    if calculated:
+        assert load(file).target_logits[:, 2].tolist() == list(
+            table.logit_2[table.split == "target"]
+        )
+        return
+    with pytest.raises(InputError, match="formulas in column E were never calculated"):
+        load(file)
 
 
 def convert(path):

@@ -1,13 +1,17 @@
 import io
 import json
+import uuid
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from transcal_core import InputError, ShiftData
 from transcal_core.cli import main
-from transcal_core.io.late_labels import with_late_labels
+from transcal_core.io.late_labels import read_label_files, with_late_labels
+from transcal_core.io.options import ReadOptions
 from transcal_core.io.readers.sources import Upload
 
 
@@ -23,7 +27,9 @@ def rows(ids=("007", "008", "010", "011"), labels=None):
 
 
 def joined(text, data=None, **options):
-    return with_late_labels(data or rows(), Upload("late.csv", text.encode()), **options)
+    file = Upload("late.csv", text.encode()) if isinstance(text, str) else text
+    options = ReadOptions(**options)
+    return with_late_labels(data or rows(), read_label_files([file], options), options)
 
 
 def said(data):
@@ -50,7 +56,7 @@ def test_typed_ids_meet_their_text(ids):
     content = io.BytesIO()
     pd.DataFrame({"id": ids[::-1], "label": ["dog", "cat"]}).to_parquet(content)
     for data in (rows(ids), rows([str(each) for each in ids])):
-        late = with_late_labels(data, Upload("late.parquet", content.getvalue()))
+        late = joined(Upload("late.parquet", content.getvalue()), data)
         assert late.target_labels.tolist() == [0, 1]
 
 
@@ -112,3 +118,25 @@ def test_the_commands_measure_with_late_labels(arrays, tmp_path, monkeypatch, ca
         measured.append(json.loads(capsys.readouterr().out)["metrics"])
     assert measured[0] == measured[1] and measured[0]["accuracy"]["basis"] == "measured"
     assert main(["fit", "outputs.npz", "--target-labels", "late.csv", "-o", "late.csv"]) == 2
+
+
+def test_uuids_meet_their_text_in_any_letter_case():
+    ids = [uuid.UUID(int=2**127 + 171 * at) for at in range(4)]
+    content = io.BytesIO()
+    labels = ["cat", "cat", "dog", "dog"]
+    pq.write_table(
+        pa.table({"id": pa.array([i.bytes for i in ids], pa.uuid()), "label": labels}), content
+    )
+    late = joined(Upload("late.parquet", content.getvalue()), rows([str(i).upper() for i in ids]))
+    assert late.target_labels.tolist() == [0, 0, 1, 1]
+
+
+def test_a_role_names_the_key_beside_the_files_own_id():
+    text = "id,prediction_id,label\n007,008,dog\n"
+    assert joined(text, roles={"prediction_id": "ids"}).target_labels.tolist() == [-1, 1, -1, -1]
+
+
+def test_predictions_are_not_taken_for_labels():
+    with pytest.raises(InputError, match="'prediction' is named as the model's predictions"):
+        joined("id,prediction\n007,cat\n")
+    assert joined("id,prediction\n007,dog\n", roles={"prediction": "labels"}).target_labels[0] == 1

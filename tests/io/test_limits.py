@@ -71,7 +71,6 @@ BOMBS = {
     "long-text.npy": lambda: npy((10,), "<U100000000"),
     "rows.npz": lambda: zipped("target_logits.npy", npy((10**9, 1000))),
     "zeros.npz": lambda: zipped("target_logits.npy", npy((200_000, 2)) + bytes(3_200_000)),
-    "rows.safetensors": lambda: safetensors([10**9, 1000]),
     "rows.csv.gz": lambda: gzip.compress(b"0,0\n" * 8_000_000, 1),
     "rows.zip": lambda: zipped("a.csv", b"0,0\n" * 8_000_000),
     "lines.csv": lambda: b"logit\n" + b"\n" * 1_000_000,
@@ -116,7 +115,7 @@ def test_bombs_are_refused_in_little_memory(name):
     [
         ("target_logits.npy", npy((1000, 1000))),
         ("target_logits.npy", b"\x93NUMPY\x02\x00\xff\xff\xff\xff"),
-        ("a.safetensors", safetensors([1000, 1000])),
+        ("a.safetensors", safetensors([10**9, 1000])),
         ("a.safetensors", b"\xff" * 8 + b"{}"),
     ],
     ids=range(4),
@@ -148,3 +147,10 @@ def test_the_setting_moves_the_limit(inputs, monkeypatch):
     monkeypatch.setenv("TRANSCAL_MAX_GB", "lots")
     with pytest.raises(InputError, match="positive number"):
         load(inputs / "clean.npz")
+
+
+@pytest.mark.parametrize("rows", [1, 200])
+def test_a_long_line_is_over_the_limit_and_not_damaged(rows):
+    text = b"logit,note\n" + b"1.5,a\n" * rows + b"2.5," + b"x" * 17_000_000 + b"\n1.5,a\n"
+    with pytest.raises(InputError, match="over the limit of 16 MB"):
+        load(Upload("a.csv", text))

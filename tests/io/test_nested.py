@@ -10,8 +10,8 @@ import pytest
 
 from transcal_core import InputError, load
 from transcal_core.base.softmax import softmax
-from transcal_core.io.readers.contents import Table
-from transcal_core.io.readers.nested import fields_for, unnest
+from transcal_core.data.tables.nested import fields_for, unnest
+from transcal_core.data.tables.table import Table
 from transcal_core.io.readers.sources import Upload
 
 NAMES = ["tabby, cat", 'o\'"eel"', "big.dog"]

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from transcal_core import InputError, ShiftData, calibrate, load
+from transcal_core import InputError, Project, ShiftData, calibrate, load
 from transcal_core.base.softmax import softmax
 from transcal_core.cli import main
-from transcal_core.io.loading import Loader
 from transcal_core.io.readers.sources import Upload
 
 PETS, MAIL = ["dog", "big cat", "eel"], ["spam", "ham"]
@@ -190,14 +189,12 @@ def test_the_top_score_of_two_classes(mail, predicted, score, truth):
 
 def test_a_batch_with_one_predicted_class_is_read_as_its_reference_was(mail):
     reference, _ = mail.files({"label": mail.predicted, "score": mail.top}, "y_true")
-    first = Loader()
-    first.arrays(reference, only="source_val")
+    project = Project.create(None, reference)
     batch = csv("may.csv", pd.DataFrame({"score": [0.9, 0.7], "label": mail.names[:1] * 2}))
-    later = Loader(class_names=mail.names, column_roles=first.column_roles)
-    arrays, _ = later.arrays(batch, only="target")
-    scores = arrays["target_logits"]
-    assert scores.values[:, scores.names.index(str(mail.names[0]))].tolist() == [0.9, 0.7]
-    assert "target_labels" not in arrays
+    data = project.data(project.add(batch)[0].batch)
+    shares = softmax(data.target_logits)[:, data.class_names.index(str(mail.names[0]))]
+    np.testing.assert_allclose(shares, [0.9, 0.7])
+    assert data.target_labels is None
 
 
 @pytest.mark.parametrize(("predicted", "score"), [("label", "score"), ("y_pred", "confidence")])
@@ -214,11 +211,14 @@ def test_bands_beside_a_binary_score_are_no_predicted_classes(draw, header):
     model.check(load(model.files({"prob": model.shares[:, 1], header: bands}, "label")))
 
 
-def test_a_bare_label_and_score_keep_their_reading_with_a_warning(draw):
+def test_a_bare_label_and_score_with_none_under_a_half_is_asked_about(draw):
     model = Model(draw, [0, 1])
-    data = load(model.files({"score": model.top}, "label"))
+    files = model.files({"score": model.top}, "label")
+    with pytest.raises(InputError, match=r"no 'score' is below 0\.5") as refusal:
+        load(files)
+    role = refusal.value.options[-1]
+    data = load(files, roles={role.key: role.value})
     np.testing.assert_allclose(np.exp(data.target_logits[:, 1]), model.top[150:], atol=1e-5)
-    assert "None is below 0.5" in notice(data, "binary-scores")
 
 
 def test_apply_reads_a_top_score_from_parquet_and_csv(mail, tmp_path, monkeypatch):
@@ -233,14 +233,12 @@ def test_apply_reads_a_top_score_from_parquet_and_csv(mail, tmp_path, monkeypatc
         np.testing.assert_allclose(written[f"prob_{mail.names[0]}"], mail.shares[:, 0], atol=1e-5)
 
 
-def test_the_warning_on_a_bare_table_says_how_to_apply_to_it(mail, tmp_path, monkeypatch, capsys):
+def test_a_calibrator_knows_that_a_bare_table_holds_top_scores(mail, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     columns = {"label": mail.predicted, "score": mail.top}
     calibrate(load(mail.files(columns, "y_true")), "none").save("c.json")
     pd.DataFrame(columns).to_csv("new.csv", index=False)
-    assert main(["apply", "c.json", "new.csv", "-o", "warned.csv"]) == 0
-    role = advised(" ".join("".join(capsys.readouterr()).split()))["COLUMN"]
-    assert main(["apply", "c.json", "new.csv", "-o", "out.csv", "--role", f"label={role}"]) == 0
+    assert main(["apply", "c.json", "new.csv", "-o", "out.csv"]) == 0
     written = pd.read_csv("out.csv")[f"prob_{mail.names[0]}"]
     np.testing.assert_allclose(written, mail.shares[:, 0], atol=1e-5)
 
@@ -250,7 +248,7 @@ def test_the_advised_threshold_gives_the_predictions(draw):
     decided = np.where(model.shares[:, 1] >= 0.2, "yes", "no")
     data = model.check(load(model.files({"predict": decided} | model.scores("{}"), "label")))
     positive, threshold = re.search(
-        r'class "(\w+)" --decision-threshold (.+)\.', notice(data, "predictions-differ")
+        r'class "(\w+)" and --decision-threshold (.+)\.', notice(data, "predictions-differ")
     ).groups()
     flagged = model.shares[:150, model.names.index(positive)] >= float(threshold)
     assert flagged.tolist() == (decided[:150] == positive).tolist()

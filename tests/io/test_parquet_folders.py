@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from datetime import datetime
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from transcal_core import InputError, load
+from transcal_core import InputError, Project, load
 from transcal_core.io.readers.sources import Upload
 
 LOGITS = ["logit_dog", "logit_cat", "logit_émeu"]
@@ -103,52 +104,73 @@ def test_a_bad_row_is_named_within_its_part(rows):
         load("val.csv", "scored")
 
 
-def commit(version, *actions):
-    Path("lake/_delta_log").mkdir(exist_ok=True)
-    Path(f"lake/_delta_log/{version:020}.json").write_text("\n".join(map(json.dumps, actions)))
-
-
-def part(week, number):
-    return f"week={week}/part-0000{number}-{UUID}.parquet"
-
-
-def added(week, number, **more):
-    return {"add": {"path": part(week, number), "partitionValues": {"week": str(week)}} | more}
-
-
 @pytest.fixture
 def lake(rows):
     """A Delta table whose first week was overwritten, and whose last write was never committed."""
-    for at, (week, start) in enumerate([(0, 0), (1, 100), (0, 200), (1, 300)]):
-        write(rows[start : start + 100].drop(columns="week"), f"lake/{part(week, at)}")
-    commit(0, {"protocol": {"minReaderVersion": 1}}, added(0, 0), added(1, 1))
-    commit(1, {"remove": {"path": part(0, 0)}}, added(0, 2))
+    deltalake = pytest.importorskip("deltalake")
+    first = rows[:200].assign(week=np.repeat([0, 1], 100))
+    deltalake.write_deltalake("lake", first, partition_by=["week"])
+    later = rows[200:300].assign(week=0).reset_index(drop=True)
+    deltalake.write_deltalake("lake", later, mode="overwrite", predicate="week = 0")
+    write(rows[300:400].drop(columns="week"), f"lake/week=1/part-00009-{UUID}.parquet")
     return pd.concat([rows[200:300], rows[100:200]])
 
 
 def test_a_delta_table_gives_its_live_rows(command, lake):
     check_routes(command, lake, "val.csv", "lake")
-    checkpoint = pa.Table.from_pylist([added(1, 1), added(0, 2)])
-    pq.write_table(checkpoint, f"lake/_delta_log/{1:020}.checkpoint.parquet")
+    table = pytest.importorskip("deltalake").DeltaTable("lake")
+    table.create_checkpoint()
     Path(f"lake/_delta_log/{0:020}.json").unlink()
-    commit(2, {"remove": {"path": part(1, 1)}})
+    table.delete("week = 1")
     check_routes(command, lake[:100], "val.csv", "lake")
+    archive = Path(shutil.make_archive("target", "zip", "lake"))
+    assert len(load("val.csv", archive).target_logits) == 100
+
+
+def test_partitions_named_like_splits_are_one_batch(command, rows):
+    rows = rows.assign(env=np.repeat(["dev", "prod", "test"], 200))
+    pytest.importorskip("deltalake").write_deltalake("lake", rows, partition_by=["env"])
+    assert json.loads(command("measure", "lake", "--json").out)["before"]["rows"] == 600
+    assert Project.create(None, "val.csv").add("lake")[0].batch.rows == 600
+
+
+def test_in_a_whole_data_set_such_partitions_are_its_splits(rows):
+    rows.assign(env=np.repeat(["dev", "prod"], [200, 400])).to_parquet(
+        "all", partition_cols=["env"]
+    )
+    assert list(load("all").target_columns["id"]) == list(rows["id"][200:])
+
+
+def test_without_the_extra_a_delta_table_names_it(lake, monkeypatch):
+    monkeypatch.setitem(sys.modules, "deltalake", None)
+    with pytest.raises(InputError, match=r"Delta Lake.*\[delta\]"):
+        load("val.csv", "lake")
+
+
+def added(**more):
+    entry = {"path": f"week=1/part-00009-{UUID}.parquet", "partitionValues": {"week": "1"}}
+    return {"add": entry | {"size": 1, "modificationTime": 1, "dataChange": True} | more}
+
+
+VECTOR = {"storageType": "u", "pathOrInlineDv": "ab^-aqEH.-t@S}K{vb[*k^", "offset": 1}
+VECTOR |= {"sizeInBytes": 36, "cardinality": 5}
+FEATURES = {"minReaderVersion": 3, "minWriterVersion": 7}
+FEATURES |= {"readerFeatures": ["timeTravel2"], "writerFeatures": ["timeTravel2"]}
 
 
 @pytest.mark.parametrize(
     ("version", "action", "cause"),
     [
-        (2, added(1, 1, deletionVector={"cardinality": 5}), "deletion vectors"),
-        (2, {"metaData": {"configuration": {"delta.columnMapping.mode": "id"}}}, "column mapping"),
-        (2, {"protocol": {"readerFeatures": ["catalogManaged"]}}, "catalogManaged"),
-        (2, added(1, 9), "not in the folder"),
-        (3, added(1, 3), "gaps"),
+        (2, added(deletionVector=VECTOR), "deletion vectors"),
+        (2, {"protocol": FEATURES}, "timeTravel2"),
+        (2, added(path="week=1/gone.parquet"), "not in the folder"),
+        (3, added(), "cannot be read"),
     ],
 )
 def test_a_delta_table_that_cannot_be_read_rightly_is_refused(
     command, lake, version, action, cause
 ):
-    commit(version, action)
+    Path(f"lake/_delta_log/{version:020}.json").write_text(json.dumps(action))
     with pytest.raises(InputError, match=f"Delta Lake.*{cause}"):
         load("val.csv", "lake")
     with pytest.raises(InputError, match=f"Delta Lake.*{cause}"):
@@ -171,6 +193,8 @@ def test_other_table_formats_are_refused_by_name(command, rows, sign, name):
         load("val.csv", "table")
     with pytest.raises(InputError, match=name):
         command("measure", "table")
+    with pytest.raises(InputError, match=name):
+        command("measure", "table/data" if name == "Iceberg" else "table")
 
 
 def test_int96_timestamps_keep_their_value(command, rows):

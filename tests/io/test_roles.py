@@ -1,5 +1,6 @@
 """Roles come from names; where they cannot, `inspect` shows a guess and `load` refuses."""
 
+import contextlib
 import io
 
 import numpy as np
@@ -8,7 +9,8 @@ import pytest
 
 from transcal_core import InputError, calibrate, load
 from transcal_core.base.softmax import softmax
-from transcal_core.io.loading import inspect
+from transcal_core.io.loading import Loader
+from transcal_core.io.options import ReadOptions
 from transcal_core.io.readers.sources import Upload
 
 LOGITS = ["logit_0", "logit_1", "logit_2"]
@@ -27,6 +29,14 @@ def npz(name, **arrays):
 
 def rows(table, split):
     return table[table.split == split].drop(columns="split")
+
+
+def inspect(*sources, roles=None):
+    """The boxes that the Data page would show."""
+    loader = Loader(ReadOptions(roles))
+    with contextlib.suppress(InputError):
+        loader.load(sources)
+    return loader.guesses
 
 
 def guessed(*sources):
@@ -256,3 +266,11 @@ def test_the_authors_counts_must_add_up(inputs):
     assert load(files, Upload("demo_A2C_num.csv", b"120\n200\n150\n")).name == "demo_A2C"
     with pytest.raises(InputError, match=r"470 rows.*469"):
         load(files, Upload("demo_A2C_num.csv", b"120,200,149"))
+
+
+def test_an_unnamed_file_whose_labels_are_all_na_is_the_target(table, arrays, same):
+    files = (
+        csv("a.csv", rows(table, "source_val")),
+        csv("b.csv", rows(table, "target").assign(label="NA")),
+    )
+    same(load(files), arrays, without=["train", "target_labels"])

@@ -18,6 +18,7 @@ from transcal_core import (
     ece,
     load_calibrator,
 )
+from transcal_core.data.schema import Schema
 from transcal_core.io.writers import probabilities_file
 from transcal_core.methods.table import METHODS
 from transcal_core.methods.transforms import Temperature
@@ -114,7 +115,7 @@ def test_measure_takes_a_whole_data_set(command, pets, method):
     assert measured["before"]["ece"] == pytest.approx(ece(before[100:], labels[100:]))
     assert measured["after"]["ece"] == pytest.approx(ece(after[100:], labels[100:]))
     np.savez("data.npz", target_logits=pets.target_logits, target_labels=labels[1:])
-    with pytest.raises(InputError, match="899" if method != "mc-dropout" else "passes"):
+    with pytest.raises(InputError, match="899"):
         command("measure", "data.npz")
 
 
@@ -124,7 +125,7 @@ def test_measure_takes_a_whole_data_set(command, pets, method):
 )
 def test_measure_reads_labels_where_some_classes_are_numbers(command, draw, classes, by_name):
     logits, labels = draw(200)
-    Calibrator("manual", Temperature(2.0), classes).save("c.json")
+    Calibrator("manual", Temperature(2.0), Schema(classes)).save("c.json")
     frame = pd.DataFrame(logits, columns=[f"logit_{name}" for name in classes])
     write(frame.assign(label=np.array(classes)[labels] if by_name else labels), "s.parquet")
     measured = json.loads(command("measure", "s.parquet", "--json").out)

@@ -47,6 +47,7 @@ def test_spellings(text, arrays, same, name):
     ("encoding", "names"),
     [
         ("cp1252", ("Äpfel", "crème", "niño")),
+        ("cp1252", ("não", "ação", "5 €")),
         ("cp1251", ("кошка", "собака", "лошадь")),
         ("cp932", ("ねこ", "いぬ", "ライオン")),
         ("utf-16-be", ("猫", "NA", "=1+1")),

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, log_softmax, softmax
 
 from transcal_core import Calibrator, InputError, ShiftData, calibrate, load_calibrator
+from transcal_core.data.schema import Schema
 from transcal_core.methods.transforms import Temperature
 from transcal_core.views.snippet import numpy_snippet
 
@@ -55,14 +56,14 @@ def test_format_1_still_opens(fixtures, kind):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"version": 3}, "Upgrade"),
+        ({"version": 4}, "Upgrade"),
         ({"version": True}, "version"),
         ({"format": "other"}, "not a calibrator"),
         ({"class_names": ["a", "a", "b"]}, "class_names"),
         ({"class_names": ["a", "b"]}, "transform.weights"),
         ({"transform": {"kind": "temperature", "temperature": 0}}, "above zero"),
         ({"transform": {"kind": "temperature", "temperature": float("nan")}}, "finite"),
-        ({"transform": {"kind": "temperature", "temperature": "2"}}, "finite number"),
+        ({"transform": {"kind": "temperature", "temperature": "2"}}, "transform.temperature"),
         ({"transform": {"kind": "isotonic"}}, "transform.kind"),
         ({"accuracy_interval": [0.9, 0.1]}, "lower end"),
         ({"lambda": 2}, "from 0 to 1"),
@@ -132,7 +133,10 @@ def test_probabilities_and_named_columns_are_read_as_load_reads_them(pets):
 
 
 def test_one_column_is_a_binary_model():
-    calibrator, odds = Calibrator("manual", Temperature(2.0), ("ham", "spam")), np.array([-3, 0.5])
+    calibrator, odds = (
+        Calibrator("manual", Temperature(2.0), Schema(("ham", "spam"))),
+        np.array([-3, 0.5]),
+    )
     lone = [pd.DataFrame({"prob_spam": expit(odds)}), pd.DataFrame({"prob_ham": expit(-odds)})]
     for scores in (odds, expit(odds), *lone):
         np.testing.assert_allclose(calibrator.predict_proba(scores)[:, 1], expit(odds / 2))
@@ -154,7 +158,7 @@ def test_an_affine_map_takes_probabilities_only_if_it_was_fitted_on_them(pets):
         ("none", np.ones((2, 4)), "4 classes, but the calibrator has 3"),
         ("none", [1.0, 2.0, 3.0], "one score a row"),
         ("none", [[1.0, np.nan, 3.0]], "NaN"),
-        ("none", pd.DataFrame([[1, 2, 3]], columns=["dog", "cat", "owl"]), "'owl'.*'émeu'"),
+        ("none", pd.DataFrame([[1.5, 2.5, 3.5]], columns=["dog", "cat", "owl"]), "'owl'.*'émeu'"),
         ("mc-dropout", np.ones((2, 3)), "passes × rows × classes"),
         ("mc-dropout", np.ones((2, 5, 4)), "4 classes"),
     ],

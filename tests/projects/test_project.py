@@ -107,7 +107,10 @@ def test_a_batch_is_read_with_the_roles_and_score_kind_of_the_reference():
     roles = {"case": "ids", "risk": "scores", "outcome": "labels"}
     project = Project.create(None, renamed(scored(0)), roles=roles)
     batch = renamed(scored(1, 900)).query("0 < risk < 1")
-    (added,) = project.add(batch[["risk", "case"]])
+    # So many scores from 0 to 1 are plainly probabilities. A few are read as the reference was.
+    (added,) = project.add(batch[["risk", "case"]][20:], name="many")
+    assert "holds probabilities" in str(added.notices[0])
+    (added,) = project.add((batch := batch[:20])[["risk", "case"]])
     np.testing.assert_allclose(np.diff(project.data(added.batch).target_logits)[:, 0], batch.risk)
     assert project.add_labels(batch[["outcome", "risk", "case"]]).added == len(batch)
 
@@ -311,3 +314,13 @@ def test_a_handful_of_rows_alerts_only_on_a_clear_fall(project):
     few = scored(1, 5).assign(y_pred_proba=[0.9, 0.7, 0.8, 0.99, 0.6])
     assert not project.add(few.assign(y_true=[1, 1, 1, 0, 0]))[0].alert
     assert project.add(few.assign(y_true=0, id=few.id + "b"))[0].alert
+
+
+def test_compact_timestamps_are_dates_and_one_stray_date_settles_no_order(project):
+    rows = blind(scored(1))
+    assert [
+        each.batch.name for each in project.add(rows.assign(date="20250304T101500Z"), by="date")
+    ] == ["2025-03-03"]
+    days = ["07/25/2024", *(f"{at % 12 + 1:02}/07/2024" for at in range(len(rows) - 1))]
+    with pytest.raises(InputError, match="only '07/25/2024' speaks"):
+        project.add(rows.assign(date=days), by="date", period="month")

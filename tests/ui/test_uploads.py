@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import pytest
 
 from transcal_core import InputError, load
+from transcal_core.base.errors import reworded
 from transcal_core.io.readers.sources import Upload
-from transcal_ui.boxes import in_boxes
+from transcal_ui.option_names import on_the_page
 
 
 @dataclass
@@ -90,7 +91,7 @@ REFUSED = {
 def test_refusals_name_boxes_and_no_flags(table, case):
     with pytest.raises(InputError, match="--") as refusal:
         load(Upload("a.csv", REFUSED[case](table).to_csv(index=False).encode()))
-    text = in_boxes(str(refusal.value))
+    text = reworded(refusal.value.message, refusal.value.options, on_the_page)
     assert "box" in text
     assert "--" not in text
     assert "Python" not in text

@@ -64,7 +64,7 @@ def _compare(analysis: Analysis) -> Comparison:
         try:
             fitted[name] = analysis.fit(name)
         except InputError as error:
-            skipped[name] = str(error)
+            skipped[name] = error.message
     outcomes = {name: found for name in fitted if (found := analysis.outcomes(fitted[name]))}
     measures = {name: measure(found) for name, found in outcomes.items()}
     draws = {name: _resample(found) for name, found in outcomes.items()}

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from transcal_core.base.errors import Option
+
 
 @dataclass(frozen=True)
 class Notice:
@@ -14,6 +16,8 @@ class Notice:
     message: str
     advice: str = ""
     level: Literal["info", "warning"] = "warning"
+    options: tuple[Option, ...] = ()
+    """Those that the advice names."""
 
     def __str__(self) -> str:
         return f"{self.message} {self.advice}".strip()

@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             status: int = args.run(args)
         sys.stdout.flush()
     except InputError as error:
-        return _fail(str(error))
+        return _fail(error.message)
     except MemoryError:
         return _fail("There is not enough memory for this. Use fewer rows, or a larger machine.")
     except BrokenPipeError:

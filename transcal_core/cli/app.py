@@ -5,8 +5,7 @@ from importlib import import_module
 
 from transcal_core.base.errors import InputError
 from transcal_core.base.progress import announce
-from transcal_core.cli.input_options import add_input_options, load_from
-from transcal_core.io.datasets import load_each, task_paths
+from transcal_core.cli.input_options import add_input_options, load_tasks
 from transcal_core.projects.store import is_project
 
 
@@ -42,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"--port is {args.port}. Give a number from 1 to 65535.")
     sets, projects = [], [open_project(path, args) for path in args.data if is_project(path)]
     if files := [path for path in args.data if not is_project(path)]:
-        sets = load_each(task_paths(files), lambda paths: load_from(list(paths), args))
+        sets = load_tasks(args, files)
     # Reading is over, and its progress must not be told for as long as the server runs.
     announce("")
     # The library itself never depends on the dashboard; this command only hands over to it.

@@ -9,8 +9,8 @@ from typing import Any
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.comparison import Entry, compare
 from transcal_core.cli.fit_options import add_fit_options, analysis_of, read
+from transcal_core.cli.input_options import load_tasks
 from transcal_core.cli.terminal import show
-from transcal_core.io.datasets import load_each, task_paths
 from transcal_core.methods.table import METHODS
 from transcal_core.views.records import calibrator_record
 from transcal_core.views.tables import method_table, task_table
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    sets = load_each(task_paths(args.data), lambda paths: read(paths, args))
+    sets = load_tasks(args, args.data, lambda paths: read(paths, args))
     analyses = [analysis_of(data, args) for data in sets]
     if args.json:
         show(json.dumps({"tasks": [_record(each) for each in analyses]}, indent=2, allow_nan=False))

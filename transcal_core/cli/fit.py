@@ -9,12 +9,9 @@ from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.atomic_path import atomic_path
 from transcal_core.base.errors import InputError
 from transcal_core.cli.fit_options import add_fit_options, analysis_of, inputs_of, read
-from transcal_core.cli.input_options import load_options
 from transcal_core.cli.outputs import check_outputs
 from transcal_core.cli.sample_options import add_write_sample, check_sample_output, write_sample
 from transcal_core.cli.terminal import show
-from transcal_core.data import ShiftData
-from transcal_core.io.parquet_log.sample import load_with_target_sample
 from transcal_core.io.writers import csv_notices
 from transcal_core.methods.table import title_of
 from transcal_core.views import binary, summary
@@ -50,7 +47,9 @@ def run(args: argparse.Namespace) -> int:
     check_sample_output(args)
     if args.write_rows and not args.write_rows.lower().endswith((".csv", ".parquet")):
         raise InputError(f"--write-rows is {args.write_rows}. End the name in .csv or .parquet.")
-    analysis = analysis_of(_load(args), args)
+    if args.scheduler is not None and args.target is None:
+        raise InputError("--scheduler needs --target, the Parquet log to draw rows from.")
+    analysis = analysis_of(read(args.data, args), args)
     result = (
         json.dumps(fit_record(analysis), indent=2, allow_nan=False)
         if args.json
@@ -71,17 +70,6 @@ def _write_rows(analysis: Analysis, name: str) -> None:
         path.write_bytes(target_rows_file(analysis, "csv" if as_csv else "parquet"))
     for notice in csv_notices(analysis.data) if as_csv else ():
         print(notice, file=sys.stderr)
-
-
-def _load(args: argparse.Namespace) -> ShiftData:
-    if args.target is None:
-        if args.scheduler is not None:
-            raise InputError("--scheduler needs --target, the Parquet log to draw rows from.")
-        return read(args.data, args)
-
-    return load_with_target_sample(
-        args.data, args.target, args.scheduler, args.target_rows, **load_options(args.data, args)
-    )
 
 
 def _describe(analysis: Analysis) -> str:

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.errors import InputError
 from transcal_core.base.progress import announce
-from transcal_core.cli.input_options import add_input_options, load_from
+from transcal_core.cli.input_options import add_input_options, read_options
 from transcal_core.cli.sample_options import add_labelled_sample, read_sample
-from transcal_core.cli.target_labels import add_target_labels, join_target_labels
 from transcal_core.data import ShiftData
 from transcal_core.estimation.options import ClassMix, Options
+from transcal_core.io.late_labels import read_label_files, with_late_labels
+from transcal_core.io.loading import Loader
+from transcal_core.io.target_sample import load_with_target_sample
 from transcal_core.methods.table import DEFAULT_METHOD, METHODS
 
 
@@ -33,7 +35,13 @@ def add_fit_options(parser: argparse.ArgumentParser, one_method: bool = True) ->
         help="default: the data's own, else published, else cross-fitted",
     )
     add_class_mix(parser)
-    add_target_labels(parser)
+    parser.add_argument(
+        "--target-labels",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="measure with these labels, joined to the target rows by id; may be repeated",
+    )
     add_binary_options(parser)
     add_input_options(parser)
 
@@ -59,13 +67,24 @@ def add_binary_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def read(paths: Sequence[str], args: argparse.Namespace) -> ShiftData:
+def read(
+    paths: Sequence[str], args: argparse.Namespace, data: ShiftData | None = None
+) -> ShiftData:
+    """Load the data, unless it is given, and join any late labels to it."""
     announce("Reading the data")
-    return load_from(list(paths), args)
+    options = read_options(args, paths)
+    files = read_label_files(args.target_labels, options) if args.target_labels else []
+    headers = [header for _, tables in files for each in tables for header in each.headers or ()]
+    loader = Loader(options, elsewhere=headers)
+    if (log := getattr(args, "target", None)) is not None:
+        data = load_with_target_sample(loader, paths, log, args.scheduler, args.target_rows)
+    elif data is None:
+        data = loader.load(paths)
+    return with_late_labels(data, files, options) if files else data
 
 
 def analysis_of(data: ShiftData, args: argparse.Namespace) -> Analysis:
-    data, mix = join_target_labels(data, args), class_mix_of(args.class_mix)
+    mix = class_mix_of(args.class_mix)
     options = Options(args.weights, mix, args.positive_class, args.decision_threshold)
     analysis = Analysis(data, options, read_sample(data, args))
     # `compare` skips a method that fails, so a bad option must fail before it.

@@ -1,23 +1,28 @@
-"""The options that say how to read the data, shared by every command that loads it."""
+"""The options that say how to read the data, shared by every command that reads a file."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from transcal_core.base.errors import InputError
 from transcal_core.data import ShiftData
 from transcal_core.data.labels import LABEL_KINDS
-from transcal_core.data.names import SCORE_KINDS, split_names
-from transcal_core.io.loading import load
+from transcal_core.data.names import split_names
+from transcal_core.data.score_kinds import KINDS
+from transcal_core.io.datasets import load_each, task_paths
+from transcal_core.io.loading import Loader
+from transcal_core.io.options import ReadOptions
 from transcal_core.io.readers.limits import DEFAULT_MAX_GB, SETTING
 from transcal_core.io.readers.sources import short_names
+
+Load = Callable[[list[str]], ShiftData]
 
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the data")
     group.add_argument(
         "--role",
+        dest="roles",
         action="append",
         default=[],
         metavar="KEY=ROLE",
@@ -25,7 +30,7 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
         "truth=labels; may be repeated",
     )
     group.add_argument(
-        "--scores", dest="score_kind", choices=SCORE_KINDS, help="what the scores are (detected)"
+        "--scores", dest="score_kind", choices=KINDS, help="what the scores are (detected)"
     )
     group.add_argument(
         "--labels",
@@ -48,10 +53,10 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def roles_from(args: argparse.Namespace, paths: Sequence[str | Path] = ()) -> dict[str, str]:
+def _roles(args: argparse.Namespace, paths: Sequence[str]) -> dict[str, str]:
     """Return the --role options as `load` takes them."""
     roles = {}
-    for assignment in args.role:
+    for assignment in args.roles:
         key, _, role = assignment.rpartition("=")
         if not key or not role:
             raise InputError(f"--role {assignment!r} is not KEY=ROLE, as in a.csv=source_val.")
@@ -61,19 +66,26 @@ def roles_from(args: argparse.Namespace, paths: Sequence[str | Path] = ()) -> di
     return {names.get(Path(key), key): role for key, role in roles.items()}
 
 
-def load_from(paths: Sequence[str | Path], args: argparse.Namespace) -> ShiftData:
-    """Load `paths` as the options of `add_input_options` say."""
-    return load(paths, **load_options(paths, args))
+def read_options(args: argparse.Namespace, paths: Sequence[str] = ()) -> ReadOptions:
+    """Return what the flags say about reading `paths`."""
+    return ReadOptions(
+        roles=_roles(args, paths),
+        class_names=split_names(args.class_names),
+        score_kind=args.score_kind,
+        label_kind=args.label_kind,
+        encoding=args.encoding,
+        max_gb=args.max_gb,
+        features=split_names(args.features),
+    )
 
 
-def load_options(paths: Sequence[str | Path], args: argparse.Namespace) -> dict[str, Any]:
-    """Return the options as the keywords of `load`."""
-    return {
-        "roles": roles_from(args, paths),
-        "class_names": split_names(args.class_names),
-        "features": split_names(args.features),
-        "score_kind": args.score_kind,
-        "label_kind": args.label_kind,
-        "encoding": args.encoding,
-        "max_gb": args.max_gb,
-    }
+def load_tasks(
+    args: argparse.Namespace, paths: Sequence[str], load: Load | None = None
+) -> list[ShiftData]:
+    """Load one data set or several, as the paths turn out to hold."""
+
+    def read(tasks: Sequence[list[str]]) -> ShiftData:
+        files = [path for task in tasks for path in task]
+        return load(files) if load else Loader(read_options(args, files)).load(files)
+
+    return load_each(task_paths(paths), read)

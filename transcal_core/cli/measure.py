@@ -2,15 +2,14 @@
 
 import argparse
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from transcal_core.cli.apply import (
     add_scoring_arguments,
     calibrator_at,
-    print_notices,
-    scoring_options,
 )
-from transcal_core.data.labels import LABEL_KINDS
+from transcal_core.cli.input_options import read_options
+from transcal_core.cli.terminal import for_command, show_notices
 from transcal_core.io.measuring import measure_file
 from transcal_core.io.readers.storage import locate
 
@@ -29,24 +28,20 @@ _LINES = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_scoring_arguments(parser, "a file of scores and labels, or a partitioned Parquet folder")
-    parser.add_argument(
-        "--labels",
-        dest="label_kind",
-        choices=LABEL_KINDS,
-        help="how labels name classes (default: names, or positions from 0)",
-    )
     parser.add_argument("--json", action="store_true", help="print JSON; rates are fractions")
 
 
 def run(args: argparse.Namespace) -> int:
     calibrator = calibrator_at(locate(args.calibrator))
-    measured = measure_file(
-        calibrator, args.scores, label_kind=args.label_kind, **scoring_options(args)
+    options = read_options(args, [args.scores])
+    measured = measure_file(calibrator, locate(args.scores), options, args.scheduler)
+    measured = replace(
+        measured, notices=tuple(for_command(each, args) for each in measured.notices)
     )
     if args.json:
         print(json.dumps(asdict(measured), indent=2))
         return 0
-    print_notices(measured.notices)
+    show_notices(measured.notices, args)
     print(f"Measured on {measured.before.rows:,} labelled rows\n")
     print(f"{'':16}{'Before':>10}{'After':>10}")
     for field, title, style in _LINES:

@@ -11,8 +11,8 @@ from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice, merge_notices
 from transcal_core.base.progress import announce
 from transcal_core.cli.fit_options import add_binary_options, add_class_mix, class_mix_of
-from transcal_core.cli.input_options import add_input_options, load_options, roles_from
-from transcal_core.cli.terminal import show
+from transcal_core.cli.input_options import add_input_options, read_options
+from transcal_core.cli.terminal import show, show_notices
 from transcal_core.data.dates import PERIODS
 from transcal_core.projects.project import Project
 from transcal_core.projects.records import DEFAULT_METRIC, DEFAULT_TOLERANCE
@@ -62,11 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     labels.add_argument("--overwrite", action="store_true", help="correct labels that conflict")
 
     for each in (add, labels):
-        each.add_argument(
-            "--role", action="append", default=[], metavar="KEY=ROLE", help="as in transcal fit"
-        )
-        each.add_argument("--encoding", help="the encoding of text files (detected)")
-        each.add_argument("--max-gb", type=float, metavar="GB", help="the size limit")
+        add_input_options(each)
     for each in (add, action("show", _show, "list the batches, oldest first")):
         each.add_argument("--json", action="store_true", help="print the result as JSON")
 
@@ -86,9 +82,9 @@ def _init(args: argparse.Namespace) -> int:
         positive_class=args.positive_class,
         decision_threshold=args.decision_threshold,
         class_mix=class_mix_of(args.class_mix),
-        **load_options(args.files, args),
+        **vars(read_options(args, args.files)),
     )
-    _warn(project.settings.notices)
+    _warn(project.settings.notices, args)
     show(f"Made the project {args.folder}. {history.reference_line(project.settings)}")
     show(f"{history.alert_rule(project.settings)}\n{history.NO_BATCHES}")
     return 0
@@ -105,10 +101,9 @@ def _add(args: argparse.Namespace) -> int:
         by=args.by,
         period=args.period or "week",
         overwrite=args.overwrite,
-        roles=roles_from(args, args.files),
-        encoding=args.encoding,
+        **vars(read_options(args, args.files)),
     )
-    _warn(merge_notices(*(each.notices for each in added)))
+    _warn(merge_notices(*(each.notices for each in added)), args)
     # A job that is run again repeats its answer, but old periods of a log do not alert for ever.
     told = [each for each in added if each.new] or added[-1:]
     settings = project.settings
@@ -131,15 +126,14 @@ def _labels(args: argparse.Namespace) -> int:
         batch=args.batch,
         random=args.random,
         overwrite=args.overwrite,
-        encoding=args.encoding,
-        roles=roles_from(args),
+        **vars(read_options(args, args.files)),
     )
     show("\n".join(history.label_lines(report, before, project.batches, project.settings)))
-    _warn(report.notices)
+    _warn(report.notices, args)
     if report.conflicts:
-        _warn([Notice("", "To correct known labels, add them with --overwrite.")])
+        _warn([Notice("", "To correct known labels, add them with --overwrite.")], args)
     if report.ambiguous and args.batch is None:
-        _warn([Notice("", "If the ids repeat from batch to batch, name one with --batch.")])
+        _warn([Notice("", "If the ids repeat from batch to batch, name one with --batch.")], args)
     return 0
 
 
@@ -159,7 +153,5 @@ def _show(args: argparse.Namespace) -> int:
     return 0
 
 
-def _warn(notices: Iterable[Notice]) -> None:
-    for notice in notices:
-        if notice.level == "warning":
-            show(f"transcal: {notice}", sys.stderr)
+def _warn(notices: Iterable[Notice], args: argparse.Namespace) -> None:
+    show_notices((notice for notice in notices if notice.level == "warning"), args)

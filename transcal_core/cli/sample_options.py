@@ -6,6 +6,7 @@ from pathlib import Path
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.atomic_path import atomic_path
 from transcal_core.base.errors import InputError
+from transcal_core.cli.input_options import read_options
 from transcal_core.data import LabelSample, ShiftData
 from transcal_core.data.label_sample import SAMPLE_ROWS
 from transcal_core.io.label_sheet import holds_work, read_label_sheet, sample_to_label
@@ -46,7 +47,7 @@ def read_sample(data: ShiftData, args: argparse.Namespace) -> LabelSample | None
     if not (path := getattr(args, "labelled_sample", None)):
         return None
     check_takes_sample(args.method, "--labelled-sample")
-    return read_label_sheet(data, _content_of(path), Path(path).name)
+    return read_label_sheet(data, _content_of(path), Path(path).name, read_options(args))
 
 
 def write_sample(analysis: Analysis, args: argparse.Namespace) -> None:

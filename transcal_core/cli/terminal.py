@@ -1,12 +1,15 @@
-"""Progress on standard error, for work that takes more than a second."""
+"""Results, notices and progress on the terminal."""
 
+import argparse
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from threading import Event, Thread
 from typing import TextIO
 
+from transcal_core.base.notices import Notice
 from transcal_core.base.progress import listening
 
 _QUIET_SECONDS = 1.0
@@ -53,3 +56,15 @@ def show(text: str, stream: TextIO | None = None) -> None:
     clean = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
     stream = stream or sys.stdout
     print(f"\x1b[K{clean}" if stream.isatty() else clean, file=stream)
+
+
+def for_command(notice: Notice, args: argparse.Namespace) -> Notice:
+    """Leave out advice that names a flag which the running command lacks."""
+    usable = all(hasattr(args, option.name) for option in notice.options)
+    return notice if usable else replace(notice, advice="", options=())
+
+
+def show_notices(notices: Iterable[Notice], args: argparse.Namespace) -> None:
+    for notice in notices:
+        level = "Warning" if notice.level == "warning" else "Note"
+        show(f"{level}: {for_command(notice, args)}".replace("\n", " "), sys.stderr)

@@ -1,6 +1,7 @@
 """The door: every check and conversion between a user's arrays and `ShiftData`'s fields."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,10 +14,11 @@ from transcal_core.data.class_patterns import class_names_in
 from transcal_core.data.columns import are_positions, check_distinct, group_columns, is_numbered
 from transcal_core.data.features import as_features, as_matrix, feature_fields
 from transcal_core.data.label_leaks import without_leaks
-from transcal_core.data.labels import read_labels
+from transcal_core.data.labels import infer_coding, label_positions
 from transcal_core.data.names import SPLITS, TARGET, TRAIN, VAL
-from transcal_core.data.score_kinds import checked_scores, to_logits
-from transcal_core.data.scores import named_scores
+from transcal_core.data.schema import Schema
+from transcal_core.data.score_kinds import checked_scores, kinds_of, to_logits
+from transcal_core.data.scores import user_scores
 from transcal_core.data.user_array import (
     UserArray,
     as_floats,
@@ -38,7 +40,7 @@ def checked_fields(
         if arrays.get(key) is None:
             raise InputError(f"{key} is missing. Give at least {', '.join(REQUIRED)}.")
     unchecked = {
-        key: (named_scores if key.endswith("_logits") else _named_columns)(value, key)
+        key: (user_scores if key.endswith("_logits") else _named_columns)(value, key)
         for key, value in arrays.items()
         if value is not None
     }
@@ -55,18 +57,28 @@ def checked_fields(
         scores[DROPOUT] = checked_scores(stacked_passes(passes))
     labels = {split: one_a_row(part) for split, part in of_kind("labels").items()}
     scores, names, names_first = _classes(scores, class_names, labels[VAL])
-    logits, _, zero, score_notices = to_logits(list(scores.values()), score_kind)
+    logits, kinds, zero, score_notices = to_logits(list(scores.values()), score_kind)
     fields: dict[str, Any] = dict(zip(scores, logits, strict=True))
     fields["zero_probability"] = zero
     if DROPOUT in fields:
         fields[DROPOUT] = fields[DROPOUT].reshape(len(unchecked[DROPOUT].values), -1, len(names))
-    positions, names, notices = read_labels(
-        labels, names, fields["source_val_logits"], names_first=names_first, kind=label_kind
+    val_logits = fields["source_val_logits"]
+    label_kind, names, notices = infer_coding(
+        labels, names, val_logits, names_first=names_first, kind=label_kind
     )
+    every = {s: label_positions(part, names, label_kind, s) for s, part in labels.items()}
+    positions = {split: values for split, values in every.items() if (values >= 0).any()}
     fields |= {f"{split}_labels": values for split, values in positions.items()}
-    fields |= _features(of_kind("features"), positions[VAL], fields["source_val_logits"])
+    fields |= _features(of_kind("features"), positions[VAL], val_logits)
+    fields["schema"] = Schema(
+        score_kind=kinds[0],
+        score_kind_stated=score_kind is not None and not _suggest(scores.values(), kinds),
+        one_column=scores["source_val_logits"].values.shape[1] == 1,
+        label_kind=label_kind,
+        leaks=fields.pop("leaks", ()),
+    )
     notices += fields.get("notices", ())
-    notices += _label_notices(positions, names, fields["source_val_logits"], TARGET in labels)
+    notices += _label_notices(positions, names, val_logits, TARGET in labels)
     if weights := unchecked.get("source_val_weights"):
         fields["source_val_weights"] = _weights(weights)
         message = f"Your own importance weights ({weights.where}) replace estimated ones."
@@ -76,6 +88,13 @@ def checked_fields(
             Notice("user-weights", message, advice, "warning" if weights.columns else "info")
         )
     return fields | {"class_names": names, "notices": (*score_notices, *notices)}
+
+
+def _suggest(scores: Iterable[UserArray], kinds: list[str]) -> bool:
+    """Say whether the scores would be read as these kinds if the user had said nothing."""
+    with suppress(InputError):
+        return kinds_of(list(scores)) == kinds
+    return False
 
 
 def _named_columns(values: Any, where: str) -> UserArray:
@@ -124,6 +143,11 @@ def _aligned(parts: dict[str, UserArray], noun: str) -> dict[str, UserArray]:
     """Check that the splits have the same columns, and put named ones in the same order."""
     first = next(iter(parts.values()))
     named = next((part for part in parts.values() if part.names), first)
+    # Headers that differ in letter case alone are the same.
+    spelled = {name.casefold(): name for name in named.names or ()}
+    for key, part in parts.items() if len(spelled) == len(named.names or ()) else ():
+        names = part.names and tuple(spelled.get(name.casefold(), name) for name in part.names)
+        parts = parts | {key: replace(part, names=names)}
     least = 2 if noun == "classes" else 1
     for part in parts.values():
         widths = [max(least, each.values.shape[1]) for each in (first, part)]
@@ -150,7 +174,7 @@ def _classes(
         headed = _binary_names(lone, headed[0], val_labels)
     if headed and not lone and val_labels.values.ndim == 1:
         listing = val_labels if class_names is None else as_user_array(class_names, "class_names")
-        inner = class_names_in(headed, set(map(str, listing.values.ravel().tolist())))
+        inner = class_names_in(headed, set(map(str, _distinct(listing))))
         # Where only a count is left, the headers are the better names, as in logit_digit_0.
         if inner != headed and (class_names is not None or not are_positions(inner)):
             headed = inner
@@ -177,6 +201,12 @@ def _classes(
     return scores, names, texts != [True, False]
 
 
+def _distinct(labels: UserArray) -> list[Any]:
+    values = labels.values.ravel()
+    distinct: list[Any] = (values if values.dtype == object else np.unique(values)).tolist()
+    return distinct
+
+
 def _binary_names(scores: UserArray, positive: str, labels: UserArray) -> tuple[str, ...] | None:
     """Name both classes of a lone column such as prob_spam."""
     if positive == "0" and scores.called == "probabilities":
@@ -184,7 +214,7 @@ def _binary_names(scores: UserArray, positive: str, labels: UserArray) -> tuple[
             f"{scores.where}: a lone probability column numbered 0 could be for either class. Add "
             "the other class's column, or head it prob if it is the probability of class 1."
         )
-    seen = {str(v).strip() for v in labels.values.ravel().tolist() if v is not None} - {""}
+    seen = {str(v).strip() for v in _distinct(labels) if v is not None} - {""}
     others = sorted(label for label in seen if label.casefold() != positive.casefold())
     if positive != "0" and len(others) == 1 < len(seen) and not is_numbered([positive]):
         return others[0], positive
@@ -200,9 +230,9 @@ def _features(parts: dict[str, UserArray], labels: Ints, val_logits: Floats) -> 
     named = [set(part.names) for part in parts.values() if part.names]
     if named and not set.intersection(*named):
         parts = {split: replace(part, names=None) for split, part in parts.items()}
-    parts, notices = without_leaks(parts, labels, val_logits.argmax(axis=1))
+    parts, leaks, notices = without_leaks(parts, labels, val_logits.argmax(axis=1))
     fields = feature_fields(_aligned(parts, "features")) if parts else {}
-    return fields | {"notices": (*notices, *fields.get("notices", ()))}
+    return fields | {"leaks": leaks, "notices": (*notices, *fields.get("notices", ()))}
 
 
 def _weights(unchecked: UserArray) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from transcal_core.base.errors import InputError
 from transcal_core.data.names import SCORE_KINDS, words
-from transcal_core.data.user_array import listed, quoted
+from transcal_core.data.user_array import quoted
 
 SCORE_ROLES = (*SCORE_KINDS, "scores")
 # Of the groups that could fill one role, the lowest rank does. From WEAK on, a name is only a hint.
@@ -62,10 +62,15 @@ _SINGLES = {
 }
 _SUMMARIES = re.compile(
     r"max|min|mean|sum|total|std|top.?\d*|entropy|margin|norm|pred.*|true|calibrated|"
-    r"path|file|name|version|id|dim|text",
+    r"path|file|name|version|id|dim|text|time|timestamp|ts|date",
     re.IGNORECASE,
 )
 _INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__")
+
+
+def field_kind(role: str | None) -> str | None:
+    """Return the kind as `ShiftData` has it, where scores of every kind become logits."""
+    return "logits" if role in (*SCORE_ROLES, TOP_SCORE) else role
 
 
 @dataclass(frozen=True)
@@ -130,6 +135,8 @@ def group_columns(headers: Sequence[str]) -> list[Group]:
     groups = []
 
     def alone(position: int, role: str | None = None, rank: int = 0) -> None:
+        if role is None and words(headers[position])[-1:] == ["id"]:
+            role, rank = "ids", WEAK
         groups.append(Group(headers[position], (position,), None, role, rank))
 
     for position, header in enumerate(text.strip() for text in headers):
@@ -138,8 +145,7 @@ def group_columns(headers: Sequence[str]) -> list[Group]:
         elif is_numbered([header]):
             families.setdefault(("*", None, WEAK), []).append((position, header))
         elif (stem := _stem(header)) is None:
-            is_id = words(header)[-1:] == ["id"]
-            alone(position, *(("ids", WEAK) if is_id else (None, 0)))
+            alone(position)
         elif stem[1]:
             families.setdefault((stem[0], *stem[2:]), []).append((position, stem[1]))
         else:
@@ -147,7 +153,7 @@ def group_columns(headers: Sequence[str]) -> list[Group]:
     for (key, role, rank), members in families.items():
         kept = [member for member in members if not _SUMMARIES.fullmatch(member[1])]
         # Beside numbered columns, logit_max is a summary; beside logit_anna, it is a class.
-        if not is_numbered([name for _, name in kept]):
+        if rank < WEAK and not is_numbered([name for _, name in kept]):
             kept = members
         numbered = is_numbered([name for _, name in kept])
         needs_company = rank >= WEAK or key.startswith("*_") or role == "labels"
@@ -168,40 +174,6 @@ def standing(group: Group) -> tuple[bool, bool, int]:
     """Order rivals for one role: clear names first, then a full set of scores before one column."""
     lone_score = group.role in SCORE_ROLES and len(group.positions) == 1
     return group.rank >= WEAK, lone_score and group.rank > 3, group.rank
-
-
-@dataclass(frozen=True)
-class ScoreColumns:
-    """A table's score columns in class order, and the kind of scores that their name promises.
-
-    `class_names` is None for one column, which holds a list a row or a binary model's score.
-    """
-
-    columns: tuple[str, ...]
-    class_names: tuple[str, ...] | None
-    called: str | None
-
-
-def score_columns(column_names: Sequence[object]) -> ScoreColumns | None:
-    """Find the score columns by name; None if no name says that it is a score."""
-    headers = [str(name) for name in column_names]
-    groups = group_columns(headers)
-    rivals = [group for group in groups if group.role in SCORE_ROLES]
-    rivals = sorted(rivals or [group for group in groups if group.key == "*"], key=standing)
-    if not rivals:
-        return None
-    best = rivals[0]
-    if len(rivals) > 1 and standing(rivals[1]) == standing(best):
-        raise InputError(
-            f"The columns {listed(group.key for group in rivals[:2])} could each be the scores. "
-            "Remove or rename one set."
-        )
-    check_distinct(best.names or (), "The score columns")
-    return ScoreColumns(
-        tuple(headers[position] for position in best.positions),
-        best.names if len(best.positions) > 1 else None,
-        best.role if best.role in SCORE_KINDS else None,
-    )
 
 
 def check_distinct(names: Sequence[str], where: str) -> None:

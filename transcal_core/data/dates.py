@@ -32,7 +32,7 @@ _TIME_WORDS = {
 # A few strays, such as "unknown", do not stop a column from being dates.
 _LEAST_SHARE = 0.6
 _PROBED_VALUES = 200
-_TIME_OF_DAY = r",?[ T]\d{1,2}:\d{2}.*$"
+_TIME_OF_DAY = r",?[ T]\d{1,2}:\d{2}.*$|T\d{4}.*$"
 _PLAIN_FORMATS = ("%Y-%m-%d", "%Y-%m", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y")
 
 
@@ -42,6 +42,8 @@ class Dates:
 
     days: "pd.Series | None"
     note: str = ""
+    stray: str = ""
+    """A date whose order is at odds with the others."""
 
 
 def cut_by_period(column: "pd.Series", period: str) -> tuple[tuple[str, ...], Ints]:
@@ -61,9 +63,10 @@ def cut_by_period(column: "pd.Series", period: str) -> tuple[tuple[str, ...], In
             "2025-03-14, or Unix times."
         )
     if dates.days is None:
+        stray = f": only {quoted(dates.stray)} speaks for one order" if dates.stray else ""
         raise InputError(
-            f"The dates in {quoted(column.name)} could be day first or month first. Write them as "
-            "YYYY-MM-DD."
+            f"The dates in {quoted(column.name)} could be day first or month first{stray}. Write "
+            "them as YYYY-MM-DD."
         )
     frequency, layout = PERIODS[period]
     index, periods = pd.factorize(dates.days.dt.to_period(frequency), sort=True)
@@ -151,12 +154,18 @@ def _parse(values: "pd.Series") -> Dates | None:
         return None
     if day_first.equals(month_first):
         return Dates(day_first)
+    unclear = (
+        "These dates could be day first or month first, so they are grouped as text. Write them "
+        "as YYYY-MM-DD to see them over time."
+    )
     needs_day_first = bool((day_first.notna() & month_first.isna()).any())
     if needs_day_first == (month_first.notna() & day_first.isna()).any():
-        return Dates(
-            None,
-            "These dates could be day first or month first, so they are grouped as text. Write "
-            "them as YYYY-MM-DD to see them over time.",
-        )
-    order, days = ("day", day_first) if needs_day_first else ("month", month_first)
+        return Dates(None, unclear)
+    days, other = (day_first, month_first) if needs_day_first else (month_first, day_first)
+    # A few values must not spread the days of one month over a year.
+    telling, either = days.notna() & other.isna(), other.notna() & plain.isna()
+    spans = [each[either].max() - each[either].min() for each in (days, other)]
+    if 5 * days[telling].nunique() <= days[either].nunique() and spans[0] > 4 * spans[1]:
+        return Dates(None, unclear, str(values[telling].iloc[0]))
+    order = "day" if needs_day_first else "month"
     return Dates(days, f"Dates were read {order} first, the only order that fits them all.")

@@ -34,23 +34,26 @@ def leak_notice(columns: str) -> Notice:
 
 def without_leaks(
     parts: Mapping[str, UserArray], labels: Ints, predictions: Ints
-) -> tuple[dict[str, UserArray], list[Notice]]:
-    """Take each split's features as (rows, features), and the validation rows' classes."""
-    if VAL not in parts:
-        return dict(parts), []
-    leaks = find_leaks(val := parts[VAL], labels, predictions)
-    if not leaks.any():
-        return dict(parts), []
+) -> tuple[dict[str, UserArray], tuple[str, ...], list[Notice]]:
+    """Take each split's features as (rows, features), and the validation rows' classes.
+
+    Return the features that stay, the `feature_keys` of the others, and a notice of them.
+    """
+    if VAL not in parts or not (leaks := _find_leaks(parts[VAL], labels, predictions)).any():
+        return dict(parts), (), []
+    val = parts[VAL]
     kept = {split: _without(part, val, leaks) for split, part in parts.items()}
-    at = np.flatnonzero(leaks)
-    if val.columns is None:
-        shown = f"column {', '.join(map(str, at[:20]))} (counting from 0)"
-    else:
-        shown = listed((val.columns[index] for index in at), 20)
-    return ({} if leaks.all() else kept), [leak_notice(shown)]
+    keys = tuple(key for key, leak in zip(feature_keys(val), leaks, strict=True) if leak)
+    shown = listed(keys, 20) if val.columns else f"column {', '.join(keys[:20])} (counting from 0)"
+    return ({} if leaks.all() else kept), keys, [leak_notice(shown)]
 
 
-def find_leaks(val: UserArray, labels: Ints, predictions: Ints) -> Bools:
+def feature_keys(features: UserArray) -> tuple[str, ...]:
+    """Return each feature's header, or else its position."""
+    return features.columns or tuple(map(str, range(features.values.shape[1])))
+
+
+def _find_leaks(val: UserArray, labels: Ints, predictions: Ints) -> Bools:
     leaks = _follow(val, labels, predictions) | _mark_one_class(val, labels)
     # So do a column that says whether the model was right, and a row's loss.
     right = (labels == predictions).astype(np.int64)

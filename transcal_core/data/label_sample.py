@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from transcal_core.base.arrays import Ints
 from transcal_core.base.errors import InputError
@@ -13,8 +12,7 @@ from transcal_core.base.notices import Notice
 from transcal_core.base.spreadsheet import spreadsheet_safe
 from transcal_core.data.class_patterns import class_patterns
 from transcal_core.data.label_alignment import alignment_notices
-from transcal_core.data.labels import UNKNOWN_LABEL, read_labels
-from transcal_core.data.names import TARGET
+from transcal_core.data.labels import UNKNOWN_LABEL, label_positions
 from transcal_core.data.shift_data import ShiftData
 from transcal_core.data.user_array import UserArray, number, quoted
 
@@ -45,18 +43,8 @@ def from_mapping(data: ShiftData, labelled: Mapping[int, object]) -> LabelSample
     pairs = [(str(row), "" if label is None else str(label)) for row, label in labelled.items()]
     labels = np.array([label for _, label in pairs], dtype=object)
     answers = UserArray(labels, "labelled_rows", lambda at: f"entry {at + 1}")
-    return checked_sample(data, [row for row, _ in pairs], answers, label_kind_of(data) == "names")
-
-
-def label_kind_of(data: ShiftData) -> str:
-    """Return the reading under which further labels mean what the source labels do."""
-    if any(number(name) is not None for name in data.class_names):
-        return "names"
-    return _counting_of(data)
-
-
-def _counting_of(data: ShiftData) -> str:
-    return "from-1" if any(note.code == "labels-from-one" for note in data.notices) else "from-0"
+    numbered = any(number(name) is not None for name in data.class_names)
+    return checked_sample(data, [row for row, _ in pairs], answers, numbered)
 
 
 def from_answers(data: ShiftData, answers: Mapping[int, int]) -> LabelSample:
@@ -140,26 +128,18 @@ def _class_positions(data: ShiftData, labels: UserArray, names_first: bool) -> I
         of_no_class[:] = False
     texts[of_no_class] = ""
 
-    def read(values: NDArray[np.object_], kind: str) -> Ints:
-        found, _, _ = read_labels(
-            {TARGET: replace(labels, values=values)},
-            data.class_names,
-            data.source_val_logits[:1],
-            names_first=True,
-            kind=kind,
-        )
-        return found.get(TARGET, np.full(len(values), UNKNOWN_LABEL))
-
     def is_name(text: str) -> bool:
         try:
-            return bool(read(np.array([text], dtype=object), "names")[0] >= 0)
+            one = replace(labels, values=np.array([text], dtype=object))
+            return bool(label_positions(one, data.class_names, "names")[0] >= 0)
         except InputError:
             return False
 
     numbers = {text for text in texts if number(str(text).replace(",", ".")) is not None}
     # Numbers are all names or all positions, never some of each.
     by_name = names_first and (not numbers - {"-1"} or any(map(is_name, numbers)))
-    positions = read(texts, "names" if by_name else _counting_of(data))
+    schema = replace(data.schema, label_kind="names") if by_name else data.schema
+    positions = schema.read_labels(replace(labels, values=texts))
     return np.where(of_no_class, NONE_OF_THESE, positions)
 
 

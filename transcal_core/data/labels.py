@@ -8,16 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from transcal_core.base.arrays import Floats, Ints
-from transcal_core.base.errors import InputError
+from transcal_core.base.errors import InputError, Option
 from transcal_core.base.notices import Notice
-from transcal_core.data.names import TARGET, TRAIN, VAL
+from transcal_core.data.columns import are_positions
+from transcal_core.data.names import MISSING, TARGET, TRAIN, VAL
 from transcal_core.data.user_array import UserArray, as_floats, first_cell, listed, number, quoted
 
 UNKNOWN_LABEL = -1
 LABEL_KINDS = ("names", "from-0", "from-1")
-_UNKNOWN = {"", "-1", "-100", "nan", "na", "n/a", "<na>", "#n/a", "none", "null", "\\n", "?", "-"}
-_SETTLE = "--labels names, from-0 or from-1 (Python: label_kind)"
-_NAME_THEM = "name the classes in score order with --class-names (Python: class_names)"
+_UNKNOWN = MISSING | {"-1", "-100"}
+_KIND, _NAMES = Option("label_kind"), Option("class_names")
+_NAME_THEM = f"name the classes in score order with {_NAMES}"
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,25 @@ def _code(unchecked: UserArray) -> _Coded:
             "row, or one-hot rows with a column for each class."
         )
     if values.dtype == object:
-        values = np.array(["" if v is None else str(v) for v in values], np.dtypes.StringDType())
+        items = values.tolist()
+        try:
+            index = {item: at for at, item in enumerate(dict.fromkeys(items))}
+        except TypeError as error:
+            raise InputError(
+                f"{unchecked.where} holds lists or records. Give one label a row."
+            ) from error
+        texts = ["" if item is None else str(item) for item in index]
+        return _Coded(unchecked, texts, np.fromiter(map(index.get, items), np.int64))
+    if (
+        values.dtype.kind in "iu"
+        and len(values)
+        and int(values.max()) - int(values.min()) < 1 << 16
+    ):
+        # Counting is quicker than sorting.
+        rows = values.astype(np.int64) - int(values.min())
+        present = np.bincount(rows) > 0
+        texts = [str(int(values.min()) + at) for at in np.flatnonzero(present).tolist()]
+        return _Coded(unchecked, texts, (np.cumsum(present) - 1)[rows])
     distinct, rows = np.unique(values, return_inverse=True)
     return _Coded(unchecked, [str(value) for value in distinct.tolist()], rows)
 
@@ -116,7 +135,8 @@ def _in_sorted_order(
             raise InputError(
                 f"{source[0].unchecked.where}: nothing says which score belongs to which of "
                 f"{listed(names)}, and sorted order does not fit the predictions. Please "
-                f"{_NAME_THEM}, or head the columns logit_<class>."
+                f"{_NAME_THEM}, or head the columns logit_<class>.",
+                _NAMES,
             )
     return names
 
@@ -146,73 +166,74 @@ def _choose(
         f"The labels can be read in two ways. They are read as {best}, which makes the model "
         f"right on {accuracy[best]:.0%} of validation rows; {rival} gives {accuracy[rival]:.0%}."
     )
-    return best, True, [Notice("labels-ambiguous", message, f"Settle it with {_SETTLE}.")]
+    advice = f"Say which of {', '.join(LABEL_KINDS)} is meant with {_KIND}."
+    return best, True, [Notice("labels-ambiguous", message, advice, options=(_KIND,))]
 
 
-def read_labels(
+def _reading(kind: str, names: tuple[str, ...]) -> dict[str, int]:
+    """Return the class position of each way to write a label."""
+    if kind not in LABEL_KINDS:
+        kinds = ", ".join(LABEL_KINDS)
+        raise InputError(f"Unknown kind of labels {kind!r}. Give {_KIND} one of {kinds}.", _KIND)
+    if kind == "names":
+        return _by_name(names)
+    first = int(kind == "from-1")
+    # A name that is no number means the same under every reading.
+    words = {name: at for name, at in _by_name(names).items() if number(name) is None}
+    return words | _by_name(tuple(map(str, range(first, first + len(names)))))
+
+
+def infer_coding(
     labels: Mapping[str, UserArray],
     names: tuple[str, ...],
     val_logits: Floats,
     *,
     names_first: bool,
     kind: str | None,
-) -> tuple[dict[str, Ints], tuple[str, ...], list[Notice]]:
-    """Return each split's class positions, the class names and notices.
+) -> tuple[str, tuple[str, ...], list[Notice]]:
+    """Return the kind of the labels, the class names and notices. `kind` is the user's word.
 
-    Source labels alone decide the reading, so target labels cannot change a fit.
+    Source labels alone decide, so target labels cannot change a fit.
     """
-    if kind not in (None, *LABEL_KINDS):
-        raise InputError(f"Unknown kind of labels {kind!r}. Use {_SETTLE}.")
     classes, predictions = len(names), val_logits.argmax(axis=1)
-    one_hot = {s for s, unchecked in labels.items() if unchecked.values.shape[1:] == (classes,)}
-    coded = {split: _code(unchecked) for split, unchecked in labels.items() if split not in one_hot}
-    source = [coded[split] for split in (VAL, TRAIN) if split in coded]
-    from_0 = tuple(map(str, range(classes)))
-    from_1 = tuple(map(str, range(1, classes + 1)))
-    readings = {"names": _by_name(names), "from-0": _by_name(from_0), "from-1": _by_name(from_1)}
     order = [kind] if kind else ["names" if names_first else "from-0", *LABEL_KINDS]
-    readings = {name: readings[name] for name in order}
-    reading: dict[str, int] = {}
-    notices: list[Notice] = []
-    if VAL in coded:
-        chosen, fits, notices = _choose(readings, source, predictions)
-        reading = readings[chosen]
-        unnamed = names in (from_0, from_1) and kind is None
-        if not fits and unnamed and (found := _in_sorted_order(source, predictions, classes)):
-            names, reading = found, _by_name(found)
-            message = f"No class names were given; the scores are taken to be for {listed(names)}."
-            notices.append(Notice("class-order-assumed", message, f"If not, {_NAME_THEM}."))
-        elif fits and chosen == "from-1":
-            names = from_1 if names == from_0 else names
-            message = "The labels count from 1: label 1 is the first score column."
-            notices.append(Notice("labels-from-one", message, level="info"))
+    if _is_one_hot(labels[VAL], names):
+        return order[0], names, []
+    given = (labels[split] for split in (VAL, TRAIN) if split in labels)
+    source = [_code(each) for each in given if not _is_one_hot(each, names)]
+    readings = {each: _reading(each, names) for each in order}
+    chosen, fits, notices = _choose(readings, source, predictions)
+    unnamed = are_positions(names) and kind is None
+    if not fits and unnamed and (found := _in_sorted_order(source, predictions, classes)):
+        message = f"No class names were given; the scores are taken to be for {listed(found)}."
+        advice = f"If not, {_NAME_THEM}."
+        notices.append(Notice("class-order-assumed", message, advice, options=(_NAMES,)))
+        return "names", found, notices
+    if fits and chosen == "from-1":
+        if names == tuple(map(str, range(classes))):
+            names = tuple(map(str, range(1, classes + 1)))
+        message = "The labels count from 1: label 1 is the first score column."
+        notices.append(Notice("labels-from-one", message, level="info"))
+    return chosen, names, notices
+
+
+def _is_one_hot(unchecked: UserArray, names: tuple[str, ...]) -> bool:
+    return unchecked.values.shape[1:] == (len(names),)
+
+
+def label_positions(
+    unchecked: UserArray, names: tuple[str, ...], kind: str, split: str = TARGET
+) -> Ints:
+    """Return class positions. Target labels may be unknown; training labels, only all at once."""
+    if _is_one_hot(unchecked, names):
+        coded, kind = _from_one_hot(unchecked, names), "names"
     else:
-        reading = next(iter(readings.values()))
-    # A name that is no number means the same under every reading.
-    reading = {k: at for k, at in _by_name(names).items() if number(k) is None} | reading
-    positions = {}
-    for split, unchecked in labels.items():
-        if split in one_hot:
-            found_labels = _from_one_hot(unchecked, names)
-            values = found_labels.positions(_by_name(names))
-        else:
-            found_labels = coded[split]
-            values = found_labels.positions(reading)
-        _check(
-            found_labels,
-            values,
-            names,
-            may_lack=split == TARGET or (split == TRAIN and bool((values == UNKNOWN_LABEL).all())),
-        )
-        if (values >= 0).any():
-            positions[split] = values
-    return positions, names, notices
-
-
-def _check(coded: _Coded, positions: Ints, names: tuple[str, ...], may_lack: bool) -> None:
+        coded = _code(unchecked)
+    positions = coded.positions(_reading(kind, names))
+    may_lack = split == TARGET or (split == TRAIN and (positions == UNKNOWN_LABEL).all())
     wrong = positions < (UNKNOWN_LABEL if may_lack else 0)
     if not wrong.any():
-        return
+        return positions
     row = int(wrong.argmax())
     label, place = coded.spellings[coded.rows[row]], coded.unchecked.at(row)
     if positions[row] == UNKNOWN_LABEL:
@@ -222,5 +243,6 @@ def _check(coded: _Coded, positions: Ints, names: tuple[str, ...], may_lack: boo
         )
     raise InputError(
         f"{place}: the label {quoted(label)} is not one of the {len(names):,} classes that have "
-        f"scores ({listed(names)}). Correct it, add its score column, or {_NAME_THEM}."
+        f"scores ({listed(names)}). Correct it, add its score column, or {_NAME_THEM}.",
+        _NAMES,
     )

@@ -9,6 +9,10 @@ TRAIN, VAL, TARGET = SPLITS = ("source_train", "source_val", "target")
 # These two become a split only once the other names are known.
 SOURCE, TEST = "source", "test"
 SCORE_KINDS = ("logits", "probabilities", "log-probabilities")
+# How people and tools write that a value is missing, in lower case.
+MISSING = frozenset(
+    {"", "nan", "na", "n/a", "<na>", "#n/a", "nat", "none", "null", "\\n", "?", "-", "."}
+)
 
 
 def _table(**groups: str) -> dict[str, str]:

@@ -7,6 +7,7 @@ import numpy as np
 from transcal_core.base.arrays import Ints
 from transcal_core.base.errors import InputError
 from transcal_core.data.dates import Dates, names_a_time, read_dates
+from transcal_core.data.names import MISSING
 from transcal_core.data.user_array import quoted
 
 if TYPE_CHECKING:
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 # A few strays, such as "unknown" or "?", do not stop a column from being numbers.
 _LEAST_NUMERIC = 0.9
 _PROBED_VALUES = 200
-_GAP_WORDS = ("nan", "na", "n/a", "null", "none", "<na>", "nat", "?", "-", ".")
 _TRUTH = {"true": "True", "1": "True", "false": "False", "0": "False"}
 
 
@@ -95,7 +95,7 @@ def _numbers(values: "pd.Series", counts: Ints) -> "pd.Series | None":
     if pd.to_numeric(probe, errors="coerce").isna().all() or values.str.fullmatch(r"0\d+").any():
         return None
     numbers = pd.to_numeric(values, errors="coerce").astype(np.float64)
-    filled = ~values.str.lower().isin(_GAP_WORDS)
+    filled = ~values.str.lower().isin(MISSING)
     if counts[numbers.notna()].sum() < _LEAST_NUMERIC * counts[filled].sum():
         return None
     return _finite(numbers)

@@ -1,19 +1,36 @@
 """Tell logits, log-probabilities and probabilities apart, and turn each into logits."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from transcal_core.base.arrays import Bools, Floats, row_blocks
-from transcal_core.base.errors import InputError
+from transcal_core.base.errors import InputError, Option
 from transcal_core.base.notices import Notice
 from transcal_core.data.names import SCORE_KINDS
 from transcal_core.data.user_array import UserArray, as_floats, first_cell
 
 LOGITS, PROBABILITIES, LOG_PROBABILITIES = SCORE_KINDS
-_SETTLE = "say which they are with --scores logits or --scores probabilities (Python: score_kind)"
+PERCENTAGES = "percentages"
+KINDS = (*SCORE_KINDS, PERCENTAGES)
+# Fewer rows of one kind than this could pass for another by chance.
+TELLING_ROWS = 30
+_KIND = Option("score_kind")
+_SETTLE = f"say whether they are logits or probabilities with {_KIND}"
 _SAMPLE_CELLS = 1 << 15
+# fastText adds 0.00001 to every probability.
+_ABOVE_ONE = 1 + 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Logits of shape (rows, classes), the kind that they came as, and what a zero counted as."""
+
+    logits: Floats
+    kind: str
+    zero: float | None = None
+    notices: tuple[Notice, ...] = ()
 
 
 def checked_scores(unchecked: UserArray) -> UserArray:
@@ -68,7 +85,7 @@ def _sums_to(total: float, values: Floats, tolerance: float) -> Bools:
     with np.errstate(over="ignore", invalid="ignore"):
         sums = values.sum(axis=1, dtype=np.float64)
     fits: Bools = (np.abs(sums / total - 1) <= tolerance) & (values.min(axis=1) >= 0)
-    fits &= values.max(axis=1) <= total * (1 + 1e-6)
+    fits &= values.max(axis=1) <= total * _ABOVE_ONE
     return fits
 
 
@@ -89,53 +106,67 @@ def _kind_of_matrix(unchecked: UserArray) -> str:
         raise InputError(
             f"{unchecked.at(row)}: the other rows are probabilities, but this one sums to "
             f"{sum(values[row].tolist()):.4g} and its least value is {values[row].min():.4g}. "
-            f"Correct the row, or {_SETTLE}."
+            f"Correct the row, or {_SETTLE}.",
+            _KIND,
         )
     if sample.max() <= 1e-6 and np.allclose(np.exp(sample).sum(axis=1), 1, atol=0.02):
         return LOG_PROBABILITIES
-    if named and values.min() >= 0:
+    # Logits are rarely all fractions; the scores of one model for each class always are.
+    fractions = len(values) >= TELLING_ROWS and sample.max() <= _ABOVE_ONE
+    if (named or (unchecked.called == "scores" and fractions)) and values.min() >= 0:
         row = int(_sums_to(1.0, values, 0.02).argmin())
         raise InputError(
             f"{unchecked.at(row)}: the probabilities sum to {sum(values[row].tolist()):.4g}, not "
-            f"1. Give a column for every class, or {_SETTLE}; probabilities are then renormalised."
+            f"1. Give a column for every class, or {_SETTLE}; probabilities are then renormalised.",
+            _KIND,
         )
     return LOGITS
 
 
-def _kind_of_column(splits: Sequence[UserArray]) -> str:
-    called = next((unchecked.called for unchecked in splits if unchecked.called), None)
-    inside = [unchecked.values.min() >= 0 and unchecked.values.max() <= 1 for unchecked in splits]
-    if any(unchecked.called != called for unchecked in splits) or called:
-        return called or LOGITS
-    large = [
-        fits for fits, unchecked in zip(inside, splits, strict=True) if len(unchecked.values) >= 30
-    ]
-    shares = [
-        float(np.mean((unchecked.values >= 0) & (unchecked.values <= 1))) for unchecked in splits
-    ]
-    if not all(inside) and (any(large) or min(shares) > 0.95):
-        odd = splits[inside.index(False)]
-        row, _ = first_cell(odd.values, lambda part: (part < 0) | (part > 1)) or (0, 0)
+def _kind_of_column(splits: Sequence[UserArray], expected: str | None) -> str:
+    """Judge one column by its name, then by its values, then by the kind that it had before."""
+    called = next((each.called for each in splits if each.called in SCORE_KINDS), None)
+    low, high = min(each.values.min() for each in splits), max(each.values.max() for each in splits)
+    telling = sum(len(each.values) for each in splits) >= TELLING_ROWS
+    shares = [np.mean((each.values >= 0) & (each.values <= _ABOVE_ONE)) for each in splits]
+    in_percent = low >= 0 and high <= 100 and max(shares) < 0.95
+    if called:
+        by_name = called == PROBABILITIES and in_percent and telling
+        return PERCENTAGES if by_name or (expected == PERCENTAGES and called != LOGITS) else called
+    if expected and (not telling or (expected == PERCENTAGES and in_percent)):
+        return expected
+    if min(shares) == 1:
+        return PROBABILITIES
+    whole = [len(each.values) >= TELLING_ROWS for each in splits]
+    if min(shares) > 0.95 or any(share == 1 for share in np.compress(whole, shares)):
+        odd = splits[int(np.argmin(shares))]
+        row, _ = first_cell(odd.values, lambda part: (part < 0) | (part > _ABOVE_ONE)) or (0, 0)
         raise InputError(
             f"{odd.at(row)}: {odd.values[row, 0]:.4g} is not a probability, though other scores "
-            f"seem to be. Correct it, or {_SETTLE}."
+            f"seem to be. Correct it, or {_SETTLE}.",
+            _KIND,
         )
-    return PROBABILITIES if all(inside) else LOGITS
+    if low >= 0 and telling and expected != LOGITS and splits[0].called == "scores":
+        option = Option("score_kind", PERCENTAGES if high <= 100 else LOGITS)
+        raise InputError(
+            f"{splits[0].where}: the scores run from {low:.4g} to {high:.4g}, which suits neither "
+            "probabilities nor log-odds. Give one of those, or percentages from 0 to 100. If they "
+            f"are {option.value} already, say so with {option}.",
+            option,
+        )
+    return LOGITS
 
 
-def _kinds(splits: Sequence[UserArray], forced: str | None) -> list[str]:
-    if forced is not None:
-        if forced not in SCORE_KINDS:
-            raise InputError(f"Unknown kind of scores {forced!r}. Use {', '.join(SCORE_KINDS)}.")
-        return [forced] * len(splits)
+def kinds_of(splits: Sequence[UserArray], expected: str | None = None) -> list[str]:
+    """Infer the kind of each split's checked scores."""
     # One column cannot speak for itself, so the splits are judged together.
-    lone = [unchecked for unchecked in splits if unchecked.values.shape[1] == 1]
-    shared = _kind_of_column(lone) if lone else LOGITS
+    lone = [each for each in splits if each.values.shape[1] == 1]
+    named = [[each for each in lone if each.called == other.called] for other in splits]
     return [
-        (unchecked.called or shared)
-        if unchecked.values.shape[1] == 1
-        else _kind_of_matrix(unchecked)
-        for unchecked in splits
+        _kind_of_column(alike if each.called in SCORE_KINDS else lone, expected)
+        if each.values.shape[1] == 1
+        else _kind_of_matrix(each)
+        for each, alike in zip(splits, named, strict=True)
     ]
 
 
@@ -145,14 +176,17 @@ def _probabilities(unchecked: UserArray, kind: str) -> Floats:
     binary = values.shape[1] == 1
     if kind == LOG_PROBABILITIES:
         values = np.exp(np.minimum(values, 1), dtype=np.float64)
-    top = 1 if binary else np.inf
+    if kind == PERCENTAGES:
+        values = values / 100
+    top = _ABOVE_ONE if binary else np.inf
     if cell := first_cell(values, lambda part: (part < 0) | (part > top)):
         raise InputError(
             f"{unchecked.at(*cell)}: {unchecked.values[cell]:.6g} is out of range for {kind}. "
-            f"Correct it, or {_SETTLE}."
+            f"Correct it, or {_SETTLE}.",
+            _KIND,
         )
     if binary:
-        return np.hstack([1 - values, values])
+        return np.hstack([1 - np.minimum(values, 1), np.minimum(values, 1)])
     with np.errstate(over="ignore"):
         sums = values.sum(axis=1)
     if not sums.all():
@@ -184,16 +218,22 @@ def _log_odds(column: Floats) -> Floats:
 
 
 def to_logits(
-    splits: Sequence[UserArray], kind: str | None = None, zero: float | None = None
+    splits: Sequence[UserArray],
+    kind: str | None = None,
+    zero: float | None = None,
+    expected: str | None = None,
 ) -> tuple[list[Floats], list[str], float | None, tuple[Notice, ...]]:
     """Convert checked scores. Return the logits, their kinds, the value of zero, and notices."""
     if zero is not None and not 0 < zero < 1:
         raise InputError(f"The value that stands for zero must lie between 0 and 1, not {zero}.")
-    kinds = _kinds(splits, kind)
+    if kind not in (None, *KINDS):
+        raise InputError(f"Unknown kind of scores {kind!r}. Use {', '.join(KINDS)}.")
+    kinds = [kind] * len(splits) if kind else kinds_of(splits, expected)
     shares = {
         index: _probabilities(unchecked, found)
         for index, (unchecked, found) in enumerate(zip(splits, kinds, strict=True))
-        if found == PROBABILITIES or (found == LOG_PROBABILITIES and unchecked.values.shape[1] == 1)
+        if found in (PROBABILITIES, PERCENTAGES)
+        or (found == LOG_PROBABILITIES and unchecked.values.shape[1] == 1)
     }
     if shares and zero is None:
         zero = max(min(map(_smallest_positive, shares.values())) / 2, 5e-324)
@@ -215,17 +255,39 @@ def to_logits(
     return logits, kinds, zero, tuple(notices)
 
 
+def as_logits(
+    unchecked: UserArray,
+    *,
+    kind: str | None = None,
+    expected: str | None = None,
+    zero: float | None = None,
+) -> Scores:
+    """Turn scores of shape (rows, classes), or one binary column, into logits.
+
+    `kind` is the user's word, and `expected` the kind that one column had before. `zero` stands
+    for a probability of exactly 0, by default half the smallest positive one. Float32 and float64
+    logits are not copied.
+    """
+    unchecked = checked_scores(unchecked)
+    rows, width = unchecked.values.shape
+    if not rows:
+        return Scores(np.empty((0, max(2, width))), kind or LOGITS, zero)
+    logits, kinds, zero, notices = to_logits([unchecked], kind, zero, expected)
+    return Scores(logits[0], kinds[0], zero, notices)
+
+
 def _notices(splits: Sequence[UserArray], kinds: list[str], forced: bool) -> list[Notice]:
     notices = []
     pairs = list(zip(splits, kinds, strict=True))
-    advice = f"If that is wrong, {_SETTLE}."
+
+    def doubted(code: str, message: str) -> Notice:
+        return Notice(code, message, f"If that is wrong, {_SETTLE}.", options=(_KIND,))
+
     if PROBABILITIES in kinds and not forced:
         told = all(unchecked.called == kind for unchecked, kind in pairs if kind == PROBABILITIES)
         message = "The scores are probabilities; their logarithms serve as logits."
         code = "probabilities-detected"
-        notices.append(
-            Notice(code, message, level="info") if told else Notice(code, message, advice)
-        )
+        notices.append(Notice(code, message, level="info") if told else doubted(code, message))
     if LOG_PROBABILITIES in kinds and not forced:
         message = "The scores are log-probabilities, which serve as logits."
         notices.append(Notice("log-probabilities-detected", message, level="info"))
@@ -235,18 +297,15 @@ def _notices(splits: Sequence[UserArray], kinds: list[str], forced: bool) -> lis
         notices.append(Notice("mixed-scores", message, "Check that one model made them all."))
     if not forced and any(g.called == PROBABILITIES and kind == LOGITS for g, kind in pairs):
         message = "Scores named as probabilities have negative values, so they are read as logits."
-        notices.append(Notice("logits-detected", message, advice))
+        notices.append(doubted("logits-detected", message))
     if lone := [(unchecked, kind) for unchecked, kind in pairs if unchecked.values.shape[1] == 1]:
         odds = lone[0][1] == LOGITS
         meaning = "log-odds" if odds else "probability"
         message = f"One score column means a binary model: it is the second class's {meaning}."
         if odds and not forced and all(0 <= g.values.min() <= g.values.max() <= 1 for g, _ in lone):
-            notices.append(Notice("binary-scores", f"{message} All lie in [0, 1].", advice))
+            notices.append(doubted("binary-scores", f"{message} All lie in [0, 1]."))
         elif not odds and all(len(g.values) > 9 and g.values.min() >= 0.5 for g, _ in lone):
-            advice = (
-                "If it is the confidence in a predicted class, say which column names that class "
-                'with --role "COLUMN=predictions", or give every class\'s score.'
-            )
+            advice = "If it is the confidence in a predicted class, give every class's score."
             notices.append(Notice("binary-scores", f"{message} None is below 0.5.", advice))
         else:
             notices.append(Notice("binary-scores", message, level="info"))

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -12,6 +12,9 @@ from numpy.typing import ArrayLike
 from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.notices import Notice
 from transcal_core.data.checking import checked_fields
+from transcal_core.data.names import TARGET, TRAIN
+from transcal_core.data.schema import Schema
+from transcal_core.data.split import Split
 from transcal_core.data.target_columns import checked_columns
 
 if TYPE_CHECKING:
@@ -56,6 +59,12 @@ class ShiftData:
     """Set only where features were encoded; `raw_features` covers both cases."""
     zero_probability: float | None = None
     """If the scores came as probabilities, what one of exactly 0 counts as in the logits."""
+    schema: Schema = field(default_factory=Schema)
+    """How the user's files or arrays were read."""
+
+    def __post_init__(self) -> None:
+        ours = {"class_names": self.class_names, "zero_probability": self.zero_probability}
+        object.__setattr__(self, "schema", replace(self.schema, **ours))  # type: ignore[arg-type]
 
     @classmethod
     def from_arrays(
@@ -128,6 +137,23 @@ class ShiftData:
             pd.DataFrame(self.target_features, columns=self.feature_names, copy=False),
         )
 
+    def split(self, name: str) -> Split:
+        """Return the rows of one split, with raw features in place of encoded ones."""
+        logits, labels, features = (
+            getattr(self, f"{name}_{kind}") for kind in ("logits", "labels", "features")
+        )
+        if self.source_val_raw_features is not None or self.target_raw_features is not None:
+            features = None if name == TRAIN else getattr(self, f"{name}_raw_features")
+        elif self.feature_names and features is not None:
+            import pandas as pd
+
+            features = pd.DataFrame(features, columns=self.feature_names)
+        if name != TARGET:
+            return Split(logits, labels, features)
+        passes = self.target_dropout_logits
+        passes = None if passes is None else passes.swapaxes(0, 1)
+        return Split(logits, labels, features, passes, self.target_columns, self.id_column)
+
     def without_target_labels(self) -> "ShiftData":
         """Return the same data, sharing its arrays, with no target labels."""
         return self if self.target_labels is None else replace(self, target_labels=None)
@@ -136,9 +162,9 @@ class ShiftData:
     def digest(self) -> str:
         """A SHA-256 of the arrays and class names; the file's name and format do not count."""
         digest = hashlib.sha256(repr(self.class_names).encode())
-        for field in fields(self):
-            array = getattr(self, field.name)
+        for each in fields(self):
+            array = getattr(self, each.name)
             if isinstance(array, np.ndarray):
-                digest.update(f"{field.name}{array.shape}{array.dtype.str}".encode())
+                digest.update(f"{each.name}{array.shape}{array.dtype.str}".encode())
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()

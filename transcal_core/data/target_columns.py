@@ -37,7 +37,8 @@ def checked_columns(ids: Any, columns: Any, rows: int) -> dict[str, Any]:
     name = unchecked.columns[0] if unchecked.columns else "id"
     while name in frame.columns:
         name = f"target_{name}"
-    frame.insert(
-        0, name, unchecked.values.astype(unchecked.values.dtype.newbyteorder("="), copy=False)
-    )
+    values = unchecked.values
+    native = getattr(values.dtype, "isnative", True)
+    frame = frame if len(frame.columns) else pd.DataFrame(index=range(rows))
+    frame.insert(0, name, values if native else values.astype(values.dtype.newbyteorder("=")))
     return {"target_columns": frame, "id_column": name}

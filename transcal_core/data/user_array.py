@@ -28,7 +28,7 @@ class UserArray:
     names: tuple[str, ...] | None = None
     """The class or feature that each column stands for."""
     called: str | None = None
-    """The kind of scores that the name promises."""
+    """The kind of scores that the name promises; "scores" if the name leaves it open."""
 
     def at(self, row: int, column: int | None = None) -> str:
         """Name a row or a cell."""
@@ -51,6 +51,10 @@ def quoted(value: object) -> str:
     """Show a user's value in a message: short, on one line, without control characters."""
     text = str(value)
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def printable(name: str) -> str:
+    return "".join(char if char.isprintable() else "?" for char in name)
 
 
 def listed(values: Iterable[object], most: int = 6) -> str:

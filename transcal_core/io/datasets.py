@@ -1,10 +1,14 @@
 """Tell several data sets from the several files of one."""
 
+import re
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
 from transcal_core.base.errors import InputError
+from transcal_core.data.names import kind_of, split_of
+from transcal_core.io.readers.formats import SUFFIXES
 from transcal_core.io.readers.parsing import parsing_once
 
 Source = TypeVar("Source")
@@ -24,8 +28,7 @@ def load_each(
                 loaded.append(load([source]))
                 tables.clear()
             except InputError as error:
-                # Without its traceback, which would keep the half-read arrays alive.
-                errors.append(InputError(str(error)))
+                errors.append(error.detached())
         if not errors:
             return loaded
         some_whole = bool(loaded)
@@ -38,7 +41,21 @@ def load_each(
             raise
 
 
-def task_paths(paths: Sequence[str]) -> list[str]:
-    """Expand a lone folder of several .npz files into them; they may each be a data set."""
-    files = sorted(map(str, Path(paths[0]).glob("*.npz"))) if len(paths) == 1 else []
-    return files if len(files) > 1 else list(paths)
+def task_paths(paths: Sequence[str]) -> list[list[str]]:
+    """Return the files of each data set that the paths may hold.
+
+    A lone folder holds several if it has several .npz files, or if its files' names begin with
+    several tasks, as in A2C_source_val_output.npy beside A2P_source_val_output.npy.
+    """
+    folder = Path(paths[0]) if len(paths) == 1 and Path(paths[0]).is_dir() else None
+    files = sorted(path for path in folder.iterdir() if path.is_file()) if folder else []
+    if len(whole := [[str(path)] for path in files if path.suffix == ".npz"]) > 1:
+        return whole
+    tasks: dict[str, list[str]] = {}
+    for path in (path for path in files if path.suffix.lower() in SUFFIXES):
+        parts = re.split(r"[_\-. ]", path.stem)
+        task = takewhile(lambda part: not (split_of(part) or kind_of(part)), parts)
+        tasks.setdefault("_".join(task), []).append(str(path))
+    if len(tasks) > 1 and "" not in tasks and min(map(len, tasks.values())) > 1:
+        return list(tasks.values())
+    return [[path] for path in paths]

@@ -2,7 +2,7 @@
 
 import csv
 import io
-import math
+import re
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
@@ -21,14 +21,17 @@ from transcal_core.data.label_sample import (
     row_position,
     shuffled,
 )
-from transcal_core.data.user_array import UserArray, number, quoted
-from transcal_core.io.readers.contents import ReadContext, Table
+from transcal_core.data.tables.ids import as_ids, comparable
+from transcal_core.data.tables.table import Table
+from transcal_core.data.user_array import UserArray, printable, quoted
+from transcal_core.io.options import ReadOptions
+from transcal_core.io.readers.contents import ReadContext
+from transcal_core.io.readers.failures import reading
 from transcal_core.io.readers.file import File
 from transcal_core.io.readers.formats import format_of
 from transcal_core.io.readers.limits import Budget
 from transcal_core.io.readers.read_csv import read_csv
 from transcal_core.io.readers.read_xlsx import read_xlsx
-from transcal_core.io.readers.sources import printable, reading
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,13 +40,8 @@ _READ = ("row", "id", "label")
 _INSTRUCTIONS = "instructions"
 # Excel cuts a cell at 32,767 characters.
 _LONGEST_CELL = 30_000
-
-
-def _target_ids(data: ShiftData) -> list[str] | None:
-    """Return the user's id of each target row as text, if there are ids."""
-    if data.id_column is None or data.target_columns is None:
-        return None
-    return _as_text(data.target_columns[data.id_column])
+# A long number comes back from a spreadsheet as 1.23457E+17, which cannot be checked.
+_ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
 
 
 def _as_text(column: "pd.Series") -> list[str]:
@@ -114,34 +112,42 @@ def _instructions(data: ShiftData) -> list[str]:
     ]
 
 
-def read_label_sheet(data: ShiftData, content: bytes, name: str) -> LabelSample:
+def read_label_sheet(
+    data: ShiftData, content: bytes, name: str, options: ReadOptions | None = None
+) -> LabelSample:
     """Read a filled-in sheet, as CSV or .xlsx. Rows left blank are skipped."""
-    table, columns = _find_table(content, printable(name))
+    table, columns = _find_table(content, printable(name), options or ReadOptions())
     answers = UserArray(np.array(columns["label"], dtype=object), table.where, table.row_name)
-    if (ids := _target_ids(data)) is not None and "id" in columns:
-        _check_ids(ids, columns["row"], columns["id"], answers)
+    if data.id_column is not None and data.target_columns is not None and "id" in columns:
+        _check_ids(data.target_columns[data.id_column], columns["row"], columns["id"], answers)
     return checked_sample(data, columns["row"], answers)
 
 
 def holds_work(content: bytes, name: str) -> bool:
     """Say whether a file is anything but empty or a sheet with no label filled in."""
     try:
-        return any(cell.strip() for cell in _find_table(content, printable(name))[1]["label"])
+        _, columns = _find_table(content, printable(name), ReadOptions())
+        return any(cell.strip() for cell in columns["label"])
     except InputError:
         return bool(content.strip())
 
 
-def _find_table(content: bytes, name: str) -> tuple[Table, dict[str, list[str]]]:
-    file, context = File(name, len(content), partial(io.BytesIO, content)), ReadContext(Budget())
+def _find_table(
+    content: bytes, name: str, options: ReadOptions
+) -> tuple[Table, dict[str, list[str]]]:
+    file = File(name, len(content), partial(io.BytesIO, content))
+    context = ReadContext(Budget(options.max_gb), options.encoding)
     tables = []
     with reading(name):
         kind = format_of(file, context.budget)
         if kind == "xlsx":
-            tables = read_xlsx(file, context)
+            tables = read_xlsx(file, context, {"row", "label"})
         elif kind == "text":
             tables = [read_csv(file, context, {"row", "label"})]
     for table in tables:
         headers = [header.strip().casefold() for header in table.headers or ()]
+        if table.refusal:
+            raise InputError(table.refusal)
         if "row" in headers and "label" in headers:
             wanted = [header for header in _READ if header in headers]
             if twice := [header for header in wanted if headers.count(header) > 1]:
@@ -153,15 +159,16 @@ def _find_table(content: bytes, name: str) -> tuple[Table, dict[str, list[str]]]
     )
 
 
-def _check_ids(ids: list[str], rows: list[str], theirs: list[str], labels: UserArray) -> None:
+def _check_ids(ours: "pd.Series", rows: list[str], theirs: list[str], labels: UserArray) -> None:
     """Refuse a sheet made for other data, or one whose columns were sorted apart.
 
     Spreadsheets rewrite ids that look like numbers or dates, so a few strange ones pass.
     """
+    ids, given = (each.to_pylist() for each in comparable(as_ids(ours), as_ids(theirs)))
     known, strange = set(ids), []
-    for at, (text, cell) in enumerate(zip(rows, theirs, strict=True)):
+    for at, (text, cell) in enumerate(zip(rows, given, strict=True)):
         row = row_position(text, len(ids))
-        if row is not None and cell.strip() and not _same_id(ids[row], cell):
+        if row is not None and cell not in (None, ids[row]) and not _ROUNDED.fullmatch(cell):
             strange.append((at, row, cell))
     misplaced = [entry for entry in strange if entry[2] in known]
     if misplaced or len(strange) > len(rows) / 2:
@@ -171,12 +178,3 @@ def _check_ids(ids: list[str], rows: list[str], theirs: list[str], labels: UserA
             f"{quoted(ids[row])}. Use the sample made for this data; if a spreadsheet only "
             "rewrote the ids, delete that column."
         )
-
-
-def _same_id(ours: str, theirs: str) -> bool:
-    ours, theirs = (text.strip().lstrip("'").strip().casefold() for text in (ours, theirs))
-    left, right = number(ours), number(theirs.replace(",", "."))
-    if left is None or right is None:
-        return ours == theirs
-    # A long number comes back as 1.23457E+17.
-    return left == right or ("e" in theirs and math.isclose(left, right, rel_tol=1e-2))

@@ -1,12 +1,13 @@
 """Write a file or a folder, on disk or in an object store, so that no part passes for the whole."""
 
-import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from fnmatch import fnmatch
 from pathlib import Path
 
-from transcal_core.base.atomic_path import atomic_path
+from transcal_core.base.atomic_path import PARTIAL, atomic_path, partial_name
 from transcal_core.base.errors import InputError
 from transcal_core.io.readers.parquet_folders import INCOMPLETE
 from transcal_core.io.readers.storage import (
@@ -19,6 +20,7 @@ from transcal_core.io.readers.storage import (
 
 # pyarrow moves an object with one request to copy it, which S3 refuses beyond this size.
 LARGEST_MOVE = 5 * 10**9
+_ABANDONED = 7 * 24 * 3600
 
 
 def whole_output(location: Location, *, folder: bool = False) -> AbstractContextManager[Location]:
@@ -33,10 +35,11 @@ def _moved_object(final: Address) -> Iterator[Address]:
     """pyarrow cannot abandon an upload: closing it publishes what was sent. So use a hidden key."""
     if final.is_dir() or "/" not in final.path:
         raise InputError(f"Cannot write {final}: it is a folder or a bucket. Name a file.")
-    temporary = final.parent / f".transcal-{secrets.token_hex(6)}.partial"
+    temporary = final.parent / partial_name()
     try:
         with final.reached():
             _touch(temporary)
+            _discard_abandoned(final.parent)
             yield temporary
             if temporary.info().size <= LARGEST_MOVE:
                 final.filesystem.move(temporary.path, final.path)
@@ -67,6 +70,16 @@ def _marked_folder(folder: Address) -> Iterator[Address]:
             raise
         _touch(folder / "_SUCCESS")
         folder.filesystem.delete_file((folder / INCOMPLETE).path)
+
+
+def _discard_abandoned(folder: Address) -> None:
+    """Remove what a killed job left. A store has no locks, so only age tells."""
+    import pyarrow.fs
+
+    with suppress(OSError):
+        for info in folder.filesystem.get_file_info(pyarrow.fs.FileSelector(folder.path)):
+            if fnmatch(info.base_name, PARTIAL) and time.time() - info.mtime_ns / 1e9 > _ABANDONED:
+                _discard(folder / info.base_name)
 
 
 def _parts(folder: Address) -> list[str]:

@@ -1,7 +1,6 @@
 """Writing results: whole or not at all, and with users' text kept as text."""
 
 import io
-import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +19,7 @@ from transcal_core.base.notices import Notice
 from transcal_core.base.spreadsheet import FORMULA, NUMBER, spreadsheet_safe
 from transcal_core.data import ShiftData
 from transcal_core.data.names import is_plain_integer
+from transcal_core.data.tables.frames import as_text, frame_to_arrow
 from transcal_core.data.user_array import listed, quoted
 from transcal_core.methods.calibrator import Calibrator
 
@@ -97,15 +97,7 @@ def apostrophe_notices(changed: Counter[str], class_names: Sequence[str]) -> tup
 
 def arrow_columns(frame: "pd.DataFrame | None") -> "pa.Table | None":
     """Convert the user's columns. One of mixed types becomes text."""
-    if frame is None or not len(frame.columns):
-        return None
-    arrays = []
-    for _, column in frame.items():
-        try:
-            arrays.append(pa.array(column, from_pandas=True))
-        except (pa.ArrowException, OverflowError):
-            arrays.append(pa.array(column.map(str, na_action="ignore"), from_pandas=True))
-    return pa.table(arrays, names=[str(name) for name in frame.columns])
+    return None if frame is None or not len(frame.columns) else frame_to_arrow(frame)
 
 
 def probabilities_table(
@@ -190,7 +182,7 @@ def _safe_column(column: pa.ChunkedArray) -> "tuple[pa.ChunkedArray | pa.Array, 
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         return column, 0
     if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType) or "binary" in str(kind):
-        column = pa.array([_as_text(value) for value in column.to_pylist()], pa.string())
+        column = pa.array([as_text(value) for value in column.to_pylist()], pa.string())
     text = column.cast(pa.string())
     formula = pc.and_not(
         pc.match_substring_regex(text, FORMULA), pc.match_substring_regex(text, NUMBER)
@@ -199,11 +191,3 @@ def _safe_column(column: pa.ChunkedArray) -> "tuple[pa.ChunkedArray | pa.Array, 
     if count:
         text = pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
     return text, count
-
-
-def _as_text(value: object) -> str | None:
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    if isinstance(value, list | dict):
-        return json.dumps(value, default=str, ensure_ascii=False)
-    return None if value is None else str(value)

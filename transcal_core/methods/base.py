@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from transcal_core.base.arrays import Floats, Ints
+from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice
 from transcal_core.data import LabelSample, ShiftData
 from transcal_core.data.label_sample import known_labels
@@ -47,7 +48,7 @@ class Method:
     """The target labels that it is given: none, the sample chosen to fit on, or all there are."""
     out_of_fold: Callable[[Problem, Options, LabelSample], Replace] | None = None
     """For a method that is measured on the labels that it was fitted on."""
-    lacks: Callable[[ShiftData, LabelSample | None], str | None] = lambda data, sample: None
+    lacks: Callable[[ShiftData, LabelSample | None], InputError | None] = lambda data, sample: None
     """Says what input it needs that is not there."""
     needs_class_mix: bool = False
     changes_predictions: bool = False

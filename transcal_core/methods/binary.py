@@ -11,6 +11,7 @@ import scipy
 
 from transcal_core.base.arrays import Floats, sample_rows
 from transcal_core.base.confusion import margins
+from transcal_core.base.errors import InputError
 from transcal_core.base.logistic import logit, sigmoid
 from transcal_core.base.notices import Notice
 from transcal_core.data import LabelSample, ShiftData
@@ -29,11 +30,13 @@ _MASKED = 1e8
 _LARGEST_OFFSET = 30.0
 
 
-def lacks(data: ShiftData, sample: LabelSample | None) -> str | None:
+def lacks(data: ShiftData, sample: LabelSample | None) -> InputError | None:
     if data.n_classes != 2:
-        return f"{_NAMES} are for models with two classes, and this one has {data.n_classes:,}."
+        return InputError(
+            f"{_NAMES} are for models with two classes, and this one has {data.n_classes:,}."
+        )
     if len(np.unique(data.source_val_labels)) < 2:
-        return f"{_NAMES} need validation rows of both classes."
+        return InputError(f"{_NAMES} need validation rows of both classes.")
     return None
 
 

@@ -1,7 +1,7 @@
 """A fitted calibrator."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +12,25 @@ from transcal_core.base.atomic_path import atomic_path
 from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Advice, Notice
 from transcal_core.data import ShiftData
+from transcal_core.data.columns import PREDICTIONS, field_kind
+from transcal_core.data.schema import Schema
+from transcal_core.data.score_kinds import LOG_PROBABILITIES, LOGITS, TELLING_ROWS, Scores
+from transcal_core.data.scores import user_scores
+from transcal_core.data.split import Split
+from transcal_core.data.user_array import UserArray
 from transcal_core.estimation.options import Options
 from transcal_core.methods.calibrator_file import read_attributes, to_json
 from transcal_core.methods.drift import ScoreSummary
-from transcal_core.methods.matching import PASSES_NEEDED, matched_scores
 from transcal_core.methods.table import traits_of
 from transcal_core.methods.threshold import decide_at
-from transcal_core.methods.transforms import MeanOfPasses, Temperature, Transform
+from transcal_core.methods.transforms import Affine, MeanOfPasses, Temperature, Transform
 
 # Enough to see the smallest drift that is reported, at a cost that does not grow with the data.
 _REFERENCE_ROWS = 5000
+PASSES_NEEDED = (
+    "An MC dropout calibrator needs logits of shape passes × rows × classes, from several forward "
+    "passes with dropout left on."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +39,8 @@ class Calibrator:
 
     method: str
     transform: Transform
-    class_names_: tuple[str, ...]
+    schema: Schema
+    """How the data was read, so that new scores and labels are read in the same way."""
     lambda_: float | None = None
     estimated_accuracy_: float | None = None
     accuracy_interval_: tuple[float, float] | None = None
@@ -44,8 +54,6 @@ class Calibrator:
     positive_class_: str | None = None
     decision_threshold_: float | None = None
     """On the model's own probability of `positive_class_`. Without one, the top class wins."""
-    zero_probability_: float | None = None
-    """What a probability of exactly 0 counts as, if it was fitted on probabilities."""
 
     @classmethod
     def for_temperature(
@@ -59,12 +67,20 @@ class Calibrator:
         return cls(
             "manual",
             Temperature(float(temperature)),
-            data.class_names,
+            schema_to_keep(data),
             None if lambda_ is None else float(lambda_),
             notices_=data.notices,
             labels_used_=0,
-            zero_probability_=data.zero_probability,
         ).with_reference(data)
+
+    @property
+    def class_names_(self) -> tuple[str, ...]:
+        return self.schema.class_names
+
+    @property
+    def zero_probability_(self) -> float | None:
+        """What a probability of exactly 0 counts as, if it was fitted on probabilities."""
+        return self.schema.zero_probability
 
     @property
     def temperature_(self) -> float | None:
@@ -75,7 +91,7 @@ class Calibrator:
 
         `logits` is (rows, classes), in the order of `class_names_`. Probabilities, or one column
         for a binary model, are read as `load` reads them; `score_kind` settles which they are. A
-        DataFrame's columns are matched by name. MC dropout takes (passes, rows, classes).
+        DataFrame is read as its file would be. MC dropout takes (passes, rows, classes).
         """
         return self.transform(self._checked(logits, score_kind))
 
@@ -84,8 +100,25 @@ class Calibrator:
         return self.decide(self._checked(logits, score_kind))
 
     def _checked(self, logits: ArrayLike, score_kind: str | None) -> Floats:
-        classes, zero = self.class_names_, self.zero_probability_
-        return matched_scores(logits, self.transform, classes, score_kind, zero).logits
+        unchecked = user_scores(logits, "scores", self.schema)
+        scores = self.schema.stating(score_kind).read_scores(unchecked)
+        self.check_suits(scores, unchecked)
+        return scores.logits
+
+    def check_suits(self, scores: Scores, unchecked: UserArray) -> None:
+        """Refuse scores that the transform cannot take."""
+        transform, where, shape = self.transform, unchecked.where, unchecked.values.shape
+        if isinstance(transform, MeanOfPasses) != (len(shape) == 3):
+            fix = PASSES_NEEDED if len(shape) < 3 else "Give scores as (rows, classes)."
+            raise InputError(f"{where} has shape {shape}. {fix}")
+        by_chance = scores.kind == LOG_PROBABILITIES and len(scores.logits) < TELLING_ROWS
+        normalised = scores.kind != LOGITS and not by_chance
+        if normalised and isinstance(transform, Affine) and not transform.log_softmax:
+            raise InputError(
+                f"{where} holds {scores.kind}, but this calibrator was fitted on raw logits, which "
+                "vector and matrix scaling cannot recover from them. Give the logits, or fit it "
+                f"on {scores.kind}."
+            )
 
     def decide(self, logits: Floats, probabilities: Floats | None = None) -> Ints:
         """Return the position of each row's predicted class, from checked logits.
@@ -121,17 +154,23 @@ class Calibrator:
             decision_threshold_=None if threshold is None else float(threshold),
         )
 
+    def probabilities(self, rows: Split) -> Floats:
+        """Return calibrated probabilities for rows that the schema has read."""
+        if not isinstance(self.transform, MeanOfPasses):
+            return self.transform(rows.logits)
+        if rows.passes is None:
+            raise InputError(f"{PASSES_NEEDED} Add them as target_dropout_logits.")
+        return self.transform(rows.passes.swapaxes(0, 1))
+
     def target_probabilities(self, data: ShiftData, rows: slice | Ints = slice(None)) -> Floats:
         """Return calibrated probabilities for some of the data's target rows."""
-        if not isinstance(self.transform, MeanOfPasses):
-            return self.transform(data.target_logits[rows])
-        if data.target_dropout_logits is None:
-            raise InputError(f"{PASSES_NEEDED} Add them as target_dropout_logits.")
-        return self.transform(data.target_dropout_logits[:, rows])
+        passes = data.target_dropout_logits if isinstance(self.transform, MeanOfPasses) else None
+        passes = None if passes is None else passes.swapaxes(0, 1)
+        return self.probabilities(Split(data.target_logits, passes=passes).take(rows))
 
     def to_json(self) -> str:
         """Return the text that `save` writes."""
-        return to_json({field.name: getattr(self, field.name) for field in fields(self)})
+        return to_json(vars(self))
 
     def save(self, path: str | Path) -> None:
         """Write a JSON file for `load_calibrator`, whole or not at all."""
@@ -147,6 +186,13 @@ class Calibrator:
             confidence[block] = probabilities.max(axis=1)
             predictions[block] = probabilities.argmax(axis=1)
         return replace(self, reference_=ScoreSummary.of(confidence, predictions, data.n_classes))
+
+
+def schema_to_keep(data: ShiftData) -> Schema:
+    """Return what a calibrator needs of the data's schema: other columns just pass through it."""
+    needed = ("logits", "labels", "ids", "extra", PREDICTIONS)
+    roles = {key: role for key, role in data.schema.roles.items() if field_kind(role) in needed}
+    return replace(data.schema, roles=roles, features=(), leaks=())
 
 
 def load_calibrator(path: str | Path) -> Calibrator:

@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, NoReturn, get_args
+from typing import Any, Literal
 
 import numpy as np
 
-from transcal_core.base.arrays import Floats
 from transcal_core.base.errors import InputError
-from transcal_core.base.notices import Action, Advice, Notice
+from transcal_core.base.notices import Advice, Notice
+from transcal_core.base.records import validated
+from transcal_core.data.schema import Schema, label_kind_in
 from transcal_core.methods.drift import CONFIDENCE_BINS, ScoreSummary
 from transcal_core.methods.transforms import (
     Affine,
@@ -21,53 +22,90 @@ from transcal_core.methods.transforms import (
     Transform,
 )
 
-FORMAT, VERSION = "transcal-calibrator", 2
+FORMAT, VERSION = "transcal-calibrator", 3
 MOST_BYTES = 64 << 20
 _HOW_TO_MAKE = "Make one with `transcal fit DATA -o calibrator.json`."
+# The attributes that are stored as they are, under their name without its underscore.
+_PLAIN = (
+    *("estimated_accuracy", "accuracy_interval", "notices", "labels_used", "advice"),
+    *("positive_class", "decision_threshold", "reference"),
+)
+
+
+@dataclass(frozen=True)
+class _TransformFields:
+    """The parameters of every kind. One that a kind needs and lacks fails `_transform`."""
+
+    kind: Literal["temperature", "vector", "matrix", "mean-of-passes", "beta", "isotonic"]
+    temperature: float = 0
+    weights: list[float] | list[list[float]] = field(default_factory=list)
+    bias: tuple[float, ...] = ()
+    mask_gap: float = 0
+    log_softmax: bool | None = None
+    a: float | None = None
+    b: float | None = None
+    c: float | None = None
+    limit: float = 0
+    log_odds: tuple[float, ...] = ()
+    probabilities: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Fields:
+    """The file's fields. Those with a default came after format 1, or may be null."""
+
+    version: int
+    method: str
+    class_names: tuple[str, ...]
+    transform: _TransformFields
+    notices: tuple[Notice, ...]
+    lambda_: float | None = None
+    estimated_accuracy: float | None = None
+    accuracy_interval: tuple[float, float] | None = None
+    reference: ScoreSummary | None = None
+    labels_used: int | None = None
+    advice: Advice | None = None
+    positive_class: str | None = None
+    decision_threshold: float | None = None
+    zero_probability: float | None = None
+    schema: Schema | None = None
 
 
 def to_json(calibrator: Mapping[str, Any]) -> str:
     """Return the text for a calibrator's attributes, one field a line. Floats keep every digit."""
+    schema = asdict(calibrator["schema"])
     fields = {
         "format": FORMAT,
         "version": VERSION,
         "method": calibrator["method"],
-        "class_names": calibrator["class_names_"],
+        "class_names": schema.pop("class_names"),
         "transform": _transform_fields(calibrator["transform"]),
         "lambda": calibrator["lambda_"],
-        "estimated_accuracy": calibrator["estimated_accuracy_"],
-        "accuracy_interval": calibrator["accuracy_interval_"],
-        "notices": [asdict(notice) for notice in calibrator["notices_"]],
-        "labels_used": calibrator["labels_used_"],
-        "advice": calibrator["advice_"] and asdict(calibrator["advice_"]),
-        "positive_class": calibrator["positive_class_"],
-        "decision_threshold": calibrator["decision_threshold_"],
-        "zero_probability": calibrator["zero_probability_"],
-        "reference": calibrator["reference_"] and asdict(calibrator["reference_"]),
+        **{name: calibrator[f"{name}_"] for name in _PLAIN},
+        "zero_probability": schema.pop("zero_probability"),
+        "schema": schema,
     }
+
+    def plain(value: Any) -> Any:
+        return value.tolist() if hasattr(value, "tolist") else asdict(value)
+
     lines = (
-        f'  "{key}": {json.dumps(value, allow_nan=False, default=float)}'
+        f'  "{key}": {json.dumps(value, allow_nan=False, default=plain)}'
         for key, value in fields.items()
     )
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def _transform_fields(transform: Transform) -> dict[str, Any]:
-    if isinstance(transform, Temperature):
-        return {"kind": "temperature", "temperature": transform.temperature}
-    if isinstance(transform, MeanOfPasses):
-        return {"kind": "mean-of-passes"}
-    if isinstance(transform, Beta):
-        return {"kind": "beta", **asdict(transform)}
-    if isinstance(transform, Isotonic):
-        return {"kind": "isotonic"} | {key: each.tolist() for key, each in vars(transform).items()}
-    return {
-        "kind": "vector" if transform.weights.ndim == 1 else "matrix",
-        "weights": transform.weights.tolist(),
-        "bias": transform.bias.tolist(),
-        "mask_gap": transform.mask_gap,
-        "log_softmax": transform.log_softmax,
+    if isinstance(transform, Affine):
+        return {"kind": "vector" if transform.weights.ndim == 1 else "matrix", **vars(transform)}
+    kinds = {
+        Temperature: "temperature",
+        MeanOfPasses: "mean-of-passes",
+        Beta: "beta",
+        Isotonic: "isotonic",
     }
+    return {"kind": kinds[type(transform)], **vars(transform)}
 
 
 def read_attributes(path: str | Path) -> dict[str, Any]:
@@ -91,173 +129,77 @@ def attributes_in(content: bytes, path: str) -> dict[str, Any]:
         raise InputError(
             f'{path} is not a calibrator: it does not say "format": "{FORMAT}". {_HOW_TO_MAKE}'
         )
-    return _Fields(fields, path).calibrator()
-
-
-class _Fields:
-    """A JSON object whose values are checked as they are taken."""
-
-    def __init__(self, values: dict[str, Any], path: str, prefix: str = "") -> None:
-        self.values, self.path, self.prefix = values, path, prefix
-
-    def calibrator(self) -> dict[str, Any]:
-        version = self.take("version", int, "a whole number")
-        if version > VERSION:
-            raise InputError(
-                f"{self.path} is a calibrator of format {version}, and this release reads up to "
-                f"format {VERSION}. Upgrade transcal-studio."
-            )
-        if version < 1:
-            self.refuse("version", "1 or more")
-        names = self.take("class_names", list, "a list of names")
-        if not all(map(_is_text, names)) or not 2 <= len(set(names)) == len(names):
-            self.refuse("class_names", "two or more different names, as text")
-        lambda_, accuracy = self.rates("lambda", ()), self.rates("estimated_accuracy", ())
-        interval = self.rates("accuracy_interval", (2,))
-        if interval is not None and interval[0] > interval[1]:
-            self.refuse("accuracy_interval", "the lower end, then the upper")
-        positive, threshold = (
-            self.values.get("positive_class"),
-            self.rates("decision_threshold", ()),
-        )
-        if (positive, threshold) != (None, None) and (len(names) != 2 or positive not in names):
-            self.refuse("positive_class", "one of two classes")
-        if (zero := self.rates("zero_probability", ())) in (0, 1):
-            self.refuse("zero_probability", "between 0 and 1")
-        labels = self.values.get("labels_used")
-        if labels is not None and (type(labels) is not int or labels < 0):
-            self.refuse("labels_used", "a count of rows")
-        return {
-            "method": self.text("method"),
-            "transform": self.inside("transform", self.values.get("transform")).transform(
-                len(names)
-            ),
-            "class_names_": tuple(names),
-            "lambda_": lambda_,
-            "estimated_accuracy_": accuracy,
-            "accuracy_interval_": interval and tuple(interval),
-            "notices_": self.notices("notices"),
-            "labels_used_": labels,
-            "advice_": self.advice(),
-            "positive_class_": positive,
-            "decision_threshold_": threshold,
-            "zero_probability_": zero,
-            "reference_": self.reference(len(names)),
-        }
-
-    def transform(self, classes: int) -> Transform:
-        kind = self.text("kind")
-        if kind == "temperature":
-            return Temperature(self.positive("temperature"))
-        if kind == "mean-of-passes":
-            return MeanOfPasses()
-        if kind == "beta" and classes == 2:
-            a, b, c = (float(self.numbers(key, ())) for key in "abc")
-            return Beta(a, b, c, self.positive("limit"))
-        if kind == "isotonic" and classes == 2:
-            return self.isotonic()
-        if kind not in ("vector", "matrix"):
-            kinds = "temperature, vector, matrix or mean-of-passes"
-            self.refuse("kind", f"{kinds}; with two classes also beta or isotonic")
-        weights = self.numbers("weights", (classes,) if kind == "vector" else (classes, classes))
-        return Affine(
-            weights,
-            self.numbers("bias", (classes,)),
-            self.positive("mask_gap"),
-            self.take("log_softmax", bool, "true or false"),
-        )
-
-    def isotonic(self) -> Isotonic:
-        shape = (max(len(self.take("log_odds", list, "a list of numbers")), 1),)
-        log_odds, probabilities = (
-            self.numbers(key, shape) for key in ("log_odds", "probabilities")
-        )
-        if (np.diff(log_odds) <= 0).any():
-            self.refuse("log_odds", "in rising order")
-        self.rates("probabilities", shape)
-        return Isotonic(log_odds, probabilities)
-
-    def advice(self) -> Advice | None:
-        if self.values.get("advice") is None:
-            return None
-        fields = self.inside("advice", self.values["advice"])
-        action: Any = fields.text("action")
-        if action not in get_args(Action):
-            fields.refuse("action", "apply, leave, label or investigate")
-        return Advice(action, fields.notices("reasons"))
-
-    def notices(self, key: str) -> tuple[Notice, ...]:
-        return tuple(self.inside(key, each).notice() for each in self.take(key, list, "a list"))
-
-    def notice(self) -> Notice:
-        level: Any = self.text("level")
-        if level not in ("info", "warning"):
-            self.refuse("level", "info or warning")
-        return Notice(self.text("code"), self.text("message"), self.text("advice"), level)
-
-    def reference(self, classes: int) -> ScoreSummary | None:
-        if self.values.get("reference") is None:
-            return None
-        fields = self.inside("reference", self.values["reference"])
-        confidence = fields.counts("confidence_counts", CONFIDENCE_BINS)
-        predictions = fields.counts("prediction_counts", classes)
-        if not 0 < sum(confidence) == sum(predictions):
-            self.refuse("reference", "two counts of the same rows")
-        return ScoreSummary(confidence, predictions)
-
-    def inside(self, key: str, values: Any) -> "_Fields":
-        if not isinstance(values, dict):
-            self.refuse(key, "an object with named fields")
-        return _Fields(values, self.path, f"{key}.")
-
-    def take(self, key: str, kind: type, wanted: str) -> Any:
-        if type(self.values.get(key)) is not kind:
-            self.refuse(key, wanted)
-        return self.values[key]
-
-    def text(self, key: str) -> str:
-        if not _is_text(self.values.get(key)):
-            self.refuse(key, "text")
-        return str(self.values[key])
-
-    def numbers(self, key: str, shape: tuple[int, ...]) -> Floats:
-        wanted = f"{' × '.join(map(str, shape))} finite numbers" if shape else "a finite number"
-        try:
-            cells = np.array(self.values.get(key), dtype=object)
-            numeric = cells.shape == shape and all(type(x) in (int, float) for x in cells.flat)
-            numbers = cells.astype(np.float64) if numeric else None
-        except (ValueError, OverflowError):
-            numbers = None
-        if numbers is None or not np.isfinite(numbers).all():
-            self.refuse(key, wanted)
-        return numbers
-
-    def positive(self, key: str) -> float:
-        if (number := float(self.numbers(key, ()))) <= 0:
-            self.refuse(key, "above zero")
-        return number
-
-    def rates(self, key: str, shape: tuple[int, ...]) -> Any:
-        if self.values.get(key) is None:
-            return None
-        numbers = self.numbers(key, shape)
-        if numbers.min() < 0 or numbers.max() > 1:
-            self.refuse(key, "from 0 to 1")
-        return numbers.tolist()
-
-    def counts(self, key: str, length: int) -> tuple[int, ...]:
-        numbers = self.numbers(key, (length,))
-        if numbers.min() < 0 or numbers.max() > 2**53 or (numbers % 1).any():
-            self.refuse(key, "counts of rows")
-        return tuple(int(number) for number in numbers)
-
-    def refuse(self, key: str, wanted: str) -> NoReturn:
+    if isinstance(version := fields.get("version"), int) and version > VERSION:
         raise InputError(
-            f'{self.path} is damaged: "{self.prefix}{key}" must be {wanted}. Restore the file, '
-            "or fit the calibrator again."
+            f"{path} is a calibrator of format {version}, and this release reads up to format "
+            f"{VERSION}. Upgrade transcal-studio."
         )
+    try:
+        return _attributes(validated(_Fields, fields | {"lambda_": fields.get("lambda")}))
+    except ValueError as error:
+        raise InputError(
+            f"{path} is damaged ({error}). Restore the file, or fit the calibrator again."
+        ) from error
 
 
-def _is_text(value: Any) -> bool:
-    """JSON can spell half a surrogate pair, which no file or terminal can take."""
-    return isinstance(value, str) and not any("\ud800" <= letter <= "\udfff" for letter in value)
+def _require(holds: object, name: str, wanted: str) -> None:
+    if not holds:
+        raise ValueError(f'"{name}" must be {wanted}')
+
+
+def _attributes(fields: _Fields) -> dict[str, Any]:
+    """Check what the types leave open."""
+    names, (low, high) = fields.class_names, fields.accuracy_interval or (0, 1)
+    _require(fields.version >= 1, "version", "1 or more")
+    _require(2 <= len(set(names)) == len(names), "class_names", "two or more different names")
+    transform = _transform(fields.transform, len(names))
+    for name in ("lambda_", "estimated_accuracy", "decision_threshold"):
+        _require(0 <= (getattr(fields, name) or 0) <= 1, name.rstrip("_"), "from 0 to 1")
+    _require(0 <= low <= high <= 1, "accuracy_interval", "the lower end, then the upper")
+    _require((fields.labels_used or 0) >= 0, "labels_used", "a count of rows")
+    zero = fields.zero_probability
+    _require(zero is None or 0 < zero < 1, "zero_probability", "between 0 and 1")
+    if (fields.positive_class, fields.decision_threshold) != (None, None):
+        binary = len(names) == 2 and fields.positive_class in names
+        _require(binary, "positive_class", "one of two classes")
+    if counts := fields.reference:
+        by_bin, by_class = counts.confidence_counts, counts.prediction_counts
+        shaped = (len(by_bin), len(by_class)) == (CONFIDENCE_BINS, len(names))
+        same = shaped and min(by_bin + by_class) >= 0 and 0 < sum(by_bin) == sum(by_class) < 2**53
+        _require(same, "reference", "two counts of the same rows")
+    schema = fields.schema or Schema(label_kind=label_kind_in(fields.notices))
+    return {
+        "method": fields.method,
+        "transform": transform,
+        "schema": replace(schema, class_names=names, zero_probability=zero),
+        "lambda_": fields.lambda_,
+        **{f"{name}_": getattr(fields, name) for name in _PLAIN},
+    }
+
+
+def _transform(fields: _TransformFields, classes: int) -> Transform:
+    if fields.kind == "temperature":
+        _require(fields.temperature > 0, "transform.temperature", "above zero")
+        return Temperature(fields.temperature)
+    if fields.kind == "mean-of-passes":
+        return MeanOfPasses()
+    if fields.kind in ("vector", "matrix"):
+        shape = (classes,) if fields.kind == "vector" else (classes, classes)
+        shaped = np.array(fields.weights, dtype=object).shape == shape
+        _require(shaped, "transform.weights", f"{' × '.join(map(str, shape))} numbers")
+        _require(len(fields.bias) == classes, "transform.bias", f"{classes} numbers")
+        _require(fields.mask_gap > 0, "transform.mask_gap", "above zero")
+        _require(fields.log_softmax is not None, "transform.log_softmax", "true or false")
+        weights, bias = np.array(fields.weights), np.array(fields.bias)
+        return Affine(weights, bias, fields.mask_gap, bool(fields.log_softmax))
+    _require(classes == 2, "transform.kind", "one that takes more than two classes")
+    if fields.kind == "beta":
+        given = [each for each in (fields.a, fields.b, fields.c) if each is not None]
+        _require(len(given) == 3 and fields.limit > 0, "transform", "a, b, c and a limit above 0")
+        return Beta(given[0], given[1], given[2], fields.limit)
+    log_odds, shares = np.array(fields.log_odds), np.array(fields.probabilities)
+    rising = len(log_odds) and (np.diff(log_odds) > 0).all()
+    _require(rising, "transform.log_odds", "numbers in rising order")
+    fitting = shares.shape == log_odds.shape and 0 <= shares.min() <= shares.max() <= 1
+    _require(fitting, "transform.probabilities", "one from 0 to 1 for each of the log-odds")
+    return Isotonic(log_odds, shares)

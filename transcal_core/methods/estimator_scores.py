@@ -11,8 +11,8 @@ from transcal_core.base.confusion import margins
 from transcal_core.base.errors import InputError
 from transcal_core.base.logistic import sigmoid
 from transcal_core.base.notices import Notice
-from transcal_core.data.score_kinds import LOGITS, PROBABILITIES
-from transcal_core.data.scores import Scores, as_logits
+from transcal_core.data.score_kinds import LOGITS, PROBABILITIES, Scores, as_logits
+from transcal_core.data.user_array import as_user_array
 from transcal_core.methods.threshold import decide_at
 
 KINDS = {"decision_function": LOGITS, "predict_proba": PROBABILITIES}
@@ -58,7 +58,7 @@ def response_names(estimator: Any) -> list[str]:
 
 def scores_of(estimator: Any, name: str, inputs: Sequence[Any]) -> Response:
     outputs = np.concatenate([getattr(estimator, name)(rows) for rows in inputs])
-    return Response(name, as_logits(outputs, kind=KINDS[name], name=name))
+    return Response(name, as_logits(as_user_array(outputs, name), kind=KINDS[name]))
 
 
 def declared_positive(estimator: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from transcal_core.base.errors import InputError
 from transcal_core.base.notices import merge_notices, warn_of
 from transcal_core.base.progress import announce
 from transcal_core.data import LabelSample, ShiftData
@@ -10,7 +9,7 @@ from transcal_core.data.label_sample import from_mapping
 from transcal_core.estimation.accuracy.class_mix import stated_mix
 from transcal_core.estimation.options import ClassMix, Options
 from transcal_core.estimation.problem import Problem, WeightChoice
-from transcal_core.methods.calibrator import Calibrator
+from transcal_core.methods.calibrator import Calibrator, schema_to_keep
 from transcal_core.methods.table import DEFAULT_METHOD, check_takes_sample, look_up, missing_input
 
 
@@ -73,7 +72,7 @@ def fit_method(
     """Fit on a `Problem` of `data` that several methods may share."""
     method = look_up(name)
     if (reason := missing_input(name, data, sample, options.class_mix)) is not None:
-        raise InputError(reason)
+        raise reason
     problem.check_weights(options.weights)
     stated_mix(problem, options.class_mix)
     options.positive_position(data.class_names)
@@ -83,8 +82,7 @@ def fit_method(
     calibrator = Calibrator(
         method=name,
         transform=fit.transform,
-        class_names_=data.class_names,
-        zero_probability_=data.zero_probability,
+        schema=schema_to_keep(data),
         lambda_=fit.lambda_,
         estimated_accuracy_=fit.estimated_accuracy,
         accuracy_interval_=fit.accuracy_interval,

@@ -1,5 +1,6 @@
 """MC dropout: nothing is fitted, and the user's stochastic passes are averaged."""
 
+from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice
 from transcal_core.data import LabelSample, ShiftData
 from transcal_core.estimation.options import Options
@@ -20,10 +21,10 @@ def fit(problem: Problem, options: Options) -> Fit:
     return Fit(MeanOfPasses(), notices=() if varied else (_NO_SPREAD,))
 
 
-def lacks(data: ShiftData, sample: LabelSample | None) -> str | None:
+def lacks(data: ShiftData, sample: LabelSample | None) -> InputError | None:
     if data.target_dropout_logits is not None:
         return None
-    return (
+    return InputError(
         "MC dropout needs target_dropout_logits, of shape passes × rows × classes: the "
         "target logits from several forward passes with dropout left on."
     )

@@ -24,8 +24,8 @@ _SAW_LABELS = Notice(
 )
 
 
-def lacks(data: ShiftData, sample: LabelSample | None) -> str | None:
-    return _NO_LABELS if data.target_labels is None else None
+def lacks(data: ShiftData, sample: LabelSample | None) -> InputError | None:
+    return InputError(_NO_LABELS) if data.target_labels is None else None
 
 
 def fit(problem: Problem, options: Options, known: LabelSample | None) -> Fit:

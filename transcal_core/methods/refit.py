@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from transcal_core.base.arrays import Floats, Ints, sample_rows
-from transcal_core.base.errors import InputError
+from transcal_core.base.errors import InputError, Option
 from transcal_core.base.notices import Notice
 from transcal_core.base.progress import announce
 from transcal_core.base.softmax import gaps
@@ -26,9 +26,9 @@ FOLDS = 5
 _MOST_CELLS, _LEAST_ROWS = 1 << 21, 2000
 # Balancing is unbounded for a class that the model never favours.
 _LARGEST_BALANCE = 5.0
+_SAMPLE = Option("labelled_rows")
 _NO_LABELS = (
-    "refit needs target labels. Label a random sample of target rows, and pass it as "
-    "--labelled-sample (Python: labelled_rows)."
+    f"refit needs target labels. Label a random sample of rows, and give it with {_SAMPLE}."
 )
 
 
@@ -48,13 +48,15 @@ class Priors:
 PRIORS = Priors(log_temperature=0.5, offset=0.7, balance=0.7)
 
 
-def lacks(data: ShiftData, sample: LabelSample | None) -> str | None:
-    return _NO_LABELS if sample is None and data.target_labels is None else None
+def lacks(data: ShiftData, sample: LabelSample | None) -> InputError | None:
+    return (
+        InputError(_NO_LABELS, _SAMPLE) if sample is None and data.target_labels is None else None
+    )
 
 
 def fit(problem: Problem, options: Options, sample: LabelSample | None) -> Fit:
     if sample is None:
-        raise InputError(_NO_LABELS)
+        raise InputError(_NO_LABELS, _SAMPLE)
     transform = Refitter(problem, options).fit(sample.rows, sample.labels)
     used = min(len(sample.rows), _most_rows(problem))
     notice = Notice(

@@ -1,6 +1,6 @@
 """The one table of method names."""
 
-from transcal_core.base.errors import InputError
+from transcal_core.base.errors import InputError, Option
 from transcal_core.data import LabelSample, ShiftData
 from transcal_core.estimation.options import ClassMix
 from transcal_core.methods import (
@@ -185,12 +185,14 @@ def look_up(name: str) -> Method:
 
 def missing_input(
     name: str, data: ShiftData, sample: LabelSample | None = None, mix: ClassMix = "unknown"
-) -> str | None:
+) -> InputError | None:
     """Say what a method lacks here, or return None if it lacks nothing."""
     if look_up(name).needs_class_mix and isinstance(mix, str) and mix == "unknown":
-        return (
+        option = Option("class_mix")
+        return InputError(
             "The class-mix correction needs the target's class shares, or a binary model's base "
-            "rate. State them with --class-mix (Python: class_mix)."
+            f"rate. State them with {option}.",
+            option,
         )
     return look_up(name).lacks(data, sample)
 

@@ -1,7 +1,7 @@
 """From what the user adds to named batches: a file each, or a log cut by a date column."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,10 +13,13 @@ from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice
 from transcal_core.data import ShiftData
 from transcal_core.data.dates import cut_by_period
+from transcal_core.data.split import Split
 from transcal_core.data.user_array import listed, quoted
 from transcal_core.io.datasets import load_each
-from transcal_core.projects.reference import UNNAMED, NewRows, Reference, as_files
-from transcal_core.projects.rows import Rows
+from transcal_core.io.options import ReadOptions
+from transcal_core.io.readers.sources import FRAME, flatten
+from transcal_core.projects.reference import NewRows, Reference
+from transcal_core.projects.rows import digest_of, ids_of
 
 CUT_BY = "cut-by-period"
 _LONGEST_NAME = 100
@@ -33,7 +36,7 @@ class Part:
     """A batch that is ready to add."""
 
     name: str
-    rows: Rows
+    rows: Split
     notices: tuple[Notice, ...]
     start: str | None = None
     weights: Floats | None = None
@@ -45,15 +48,15 @@ def parts_of(
     name: str | None,
     by: str | None,
     period: str,
-    options: Mapping[str, Any],
+    options: ReadOptions,
 ) -> list[Part]:
     if name is not None and by is not None:
         raise InputError("Batches cut by a date column are named by their period. Give no name.")
     if len(sources) != 1 or not isinstance(sources[0], ShiftData):
-        sources = as_files(sources)
+        sources = flatten(sources)
 
     def read(some: Sequence[object]) -> NewRows:
-        return reference.read_batch(some, **options)
+        return reference.read_batch(some, options)
 
     found = load_each(sources, read) if len(sources) > 1 else [read(sources)]
     if len(found) > 1 and (name is not None or by is not None):
@@ -70,11 +73,11 @@ def parts_of(
 
 
 def _name(found: NewRows, name: str | None) -> str:
-    if name is None and found.name != UNNAMED:
+    if name is None and found.name != FRAME:
         return found.name
     if name is None:
-        ids = [] if found.rows.id_column is None else found.rows.ids().sort().to_pylist()
-        return f"batch-{zlib.crc32(f'{found.rows.digest()}{ids}'.encode()):08x}"
+        ids = [] if found.rows.id_column is None else ids_of(found.rows).sort().to_pylist()
+        return f"batch-{zlib.crc32(f'{digest_of(found.rows)}{ids}'.encode()):08x}"
     name = str(name).strip()
     if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
         raise InputError(
@@ -120,6 +123,7 @@ def _end_to_end(found: Sequence[NewRows]) -> NewRows:
 def _cut(log: NewRows, by: str, period: str) -> list[Part]:
     tables = [each for each in (log.rows.features, log.rows.columns) if hasattr(each, "columns")]
     columns = {name: column for table in tables for name, column in table.items()}
+    by = by if by in columns else {name.casefold(): name for name in columns}.get(by.casefold(), by)
     if by not in columns:
         others = listed(columns, 12) or "no columns but its scores"
         raise InputError(f"{log.name} has no column {quoted(by)} to cut by. It has {others}.")
@@ -132,7 +136,11 @@ def _cut(log: NewRows, by: str, period: str) -> list[Part]:
 
 
 def by_period(
-    rows: Rows, column: str, names: Sequence[str], positions: Ints, notices: tuple[Notice, ...] = ()
+    rows: Split,
+    column: str,
+    names: Sequence[str],
+    positions: Ints,
+    notices: tuple[Notice, ...] = (),
 ) -> list[Part]:
     """Return a batch for each period. A row at position -1 is in none."""
     message = f"The batches are periods of the column {quoted(column)}."

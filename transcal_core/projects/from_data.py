@@ -14,7 +14,6 @@ from transcal_core.data.dates import PERIODS, cut_by_period, distinct_values, re
 from transcal_core.data.names import TARGET, natural_key, words
 from transcal_core.projects.batching import Part, by_period
 from transcal_core.projects.project import Project
-from transcal_core.projects.rows import Rows
 
 _MOST_PERIODS, _FEWEST_ROWS = 16, 50
 # Each period is fitted, so larger data is left to `transcal project add --by`.
@@ -41,7 +40,7 @@ def as_project(analysis: Analysis, **settings: Any) -> Project:
     if not whole and (periods := _periods(data)) is not None:
         project = _cut(analysis, periods, **settings)
         if (undated := np.flatnonzero(periods[2] < 0)).size:
-            project.add_parts([Part("undated", Rows.of(data, TARGET).take(undated), ())])
+            project.add_parts([Part("undated", data.split(TARGET).take(undated), ())])
         return project
     project = _empty(analysis, **settings)
     (added,) = project.add(data)
@@ -67,7 +66,7 @@ def _empty(analysis: Analysis, **settings: Any) -> Project:
 
 def _cut(analysis: Analysis, periods: Periods, **settings: Any) -> Project:
     project = _empty(analysis, **settings)
-    project.add_parts(by_period(Rows.of(analysis.loaded, TARGET), *periods))
+    project.add_parts(by_period(analysis.loaded.split(TARGET), *periods))
     return project
 
 

@@ -15,11 +15,13 @@ import pyarrow as pa
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.atomic_path import atomic_path
-from transcal_core.base.errors import InputError
+from transcal_core.base.errors import InputError, Option
 from transcal_core.base.memo import Memo, remembered
 from transcal_core.base.notices import Notice, merge_notices
 from transcal_core.base.progress import announce
 from transcal_core.data import UNKNOWN_LABEL, ShiftData
+from transcal_core.data.roles.assignments import Roles
+from transcal_core.data.split import Split
 from transcal_core.data.user_array import listed, quoted
 from transcal_core.estimation.accuracy.class_mix import stated_mix
 from transcal_core.estimation.options import ClassMix, Options
@@ -29,8 +31,11 @@ from transcal_core.io.late_labels import (
     LateLabels,
     UnknownIds,
     join_labels,
-    read_late_labels,
+    late_labels_in,
+    no_ids,
+    read_label_files,
 )
+from transcal_core.io.options import ReadOptions
 from transcal_core.io.readers.sources import Upload
 from transcal_core.projects import results
 from transcal_core.projects.batching import Part, parts_of
@@ -40,8 +45,8 @@ from transcal_core.projects.records import (
     Batch,
     Settings,
 )
-from transcal_core.projects.reference import Reference, as_files
-from transcal_core.projects.rows import Rows
+from transcal_core.projects.reference import Reference
+from transcal_core.projects.rows import digest_of, ids_of, positions_in, to_parquet
 from transcal_core.projects.store import Store
 from transcal_core.projects.stored import Stored, filled
 
@@ -104,9 +109,9 @@ class Project:
         """
         if not (isinstance(tolerance, Real) and 0 <= tolerance < 1):
             raise InputError(f"The tolerance is {tolerance!r}. Give a fraction: 0.05 is 5 points.")
-        source = Reference.read(reference, **reading)
+        source = Reference.read(reference, ReadOptions(**reading))
         options = Options(None, class_mix, positive_class, decision_threshold)
-        positive = options.positive_position(source.class_names)
+        positive = options.positive_position(source.schema.class_names)
         analysis = Analysis(source.alone(), options)
         mix = stated_mix(analysis.problem, options.class_mix)
         levels = results.defined(analysis.source_metrics)
@@ -116,13 +121,12 @@ class Project:
             )
         settings = Settings(
             name=source.name if path is None else Path(path).resolve().name,
-            class_names=source.class_names,
             metric=metric,
             tolerance=float(tolerance),
-            positive_class=None if positive is None else source.class_names[positive],
+            positive_class=None if positive is None else source.schema.class_names[positive],
             decision_threshold=None if decision_threshold is None else float(decision_threshold),
             class_mix=class_mix if isinstance(class_mix, str) else tuple(np.ravel(mix).tolist()),
-            reading=source.reading,
+            schema=source.schema,
             source_metrics=levels,
             notices=source.notices,
         )
@@ -201,12 +205,13 @@ class Project:
 
         Files that are each whole become a batch each. With `by`, a date column, a log is cut into
         one batch a `period`. Rows that the project has change nothing. Other rows under a known
-        name are refused, unless `overwrite` is set. `reading` takes `roles` and `encoding`.
+        name are refused, unless `overwrite` is set. `reading` takes the keywords of `load`.
         """
-        reading.setdefault("max_gb", self._max_gb)
-        return self.add_parts(
-            parts_of(self._stored.reference, sources, name, by, period, reading), overwrite
-        )
+        parts = parts_of(self._stored.reference, sources, name, by, period, self._reading(reading))
+        return self.add_parts(parts, overwrite)
+
+    def _reading(self, keywords: Mapping[str, Any]) -> ReadOptions:
+        return ReadOptions(**{**keywords, "max_gb": keywords.get("max_gb") or self._max_gb})
 
     def add_parts(self, parts: Sequence[Part], overwrite: bool = False) -> tuple[Added, ...]:
         # A log is refused before any of it is added.
@@ -224,36 +229,31 @@ class Project:
         batch: str | None = None,
         random: bool = False,
         overwrite: bool = False,
-        encoding: str | None = None,
-        roles: Mapping[str, str] | None = None,
+        **reading: Any,
     ) -> LabelReport:
         """Join labels by id, from files or a DataFrame, to every batch or to the one named.
 
         Set `random` if the labelled rows were drawn at random: only then does a part of a batch
         measure the whole. A label that contradicts a known one is used only with `overwrite`.
+        `reading` takes the keywords of `load`.
         """
         chosen = [each for each in self.batches if batch in (None, each.name)]
         if not chosen:
             wanted = "yet" if batch is None else f"called {quoted(batch)}"
             raise InputError(f"The project has no batch {wanted}. Add the batch, then its labels.")
-        roles = {**self.settings.reading.column_roles, **(roles or {})}
-        late = read_late_labels(
-            as_files(sources),
-            self._stored.reference.alone(),
-            self._stored.rows(chosen[-1]).id_column,
-            roles,
-            encoding,
-            self._max_gb,
-        )
+        options, id_column = self._reading(reading), self._stored.rows(chosen[-1]).id_column
+        files = read_label_files(sources, options)
+        headers = [
+            header for _, tables in files for each in tables for header in each.headers or ()
+        ]
+        Roles(options.roles).refuse_doubts(elsewhere=headers)
+        late = late_labels_in(files, self.settings.schema, id_column, options)
         # Ids are read before the lock is taken, since those of a file never change.
-        ids = {each.rows_file: self._stored.rows(each).ids() for each in chosen}
+        ids = {each.rows_file: ids_of(self._stored.rows(each)) for each in chosen}
         with self._store.transaction(write=True):
             chosen = [each for each in self.batches if ids.get(each.rows_file) is not None]
             if not chosen:
-                raise InputError(
-                    "No batch has ids to join labels by. Add each batch again with its label "
-                    'column, or name its id column with --role "COLUMN=ids".'
-                )
+                raise no_ids("The batches have")
             known = [self._stored.labels(each) for each in chosen]
             every = pa.chunked_array([ids[each.rows_file] for each in chosen])
             labels, report = join_labels(late, every, np.concatenate(known), overwrite)
@@ -308,11 +308,11 @@ class Project:
             rows = part.rows
             analysis = self._analyse(rows, part.name, part.weights)
             batch = results.estimated(part.name, part.start, analysis, self.settings)
-            batch = replace(batch, digest=rows.digest(), notices=part.notices)
+            batch = replace(batch, digest=digest_of(rows), notices=part.notices)
             labels = analysis.loaded.target_labels
             if labels is not None:
                 batch = results.labelled(batch, analysis, False, self.settings)
-            content = replace(rows, labels=None).to_parquet()
+            content = to_parquet(replace(rows, labels=None))
             with self._store.transaction(write=True):
                 # Another job may have added it meanwhile.
                 if (twin := self._twin(part, overwrite)) is None:
@@ -343,28 +343,31 @@ class Project:
         """Return the batch that holds these very rows, and where each of its rows is in them."""
         with self._store.transaction():
             named = self._stored.find("name", part.name)
-            for batch in named or self._stored.find("digest", part.rows.digest()):
+            for batch in named or self._stored.find("digest", digest_of(part.rows)):
                 # Without ids, two periods of a stuck model may look the same.
                 if not named and part.start and batch.start and part.rows.id_column is None:
                     continue
-                if (positions := self._stored.rows(batch).positions_in(part.rows)) is not None:
+                if (positions := positions_in(self._stored.rows(batch), part.rows)) is not None:
                     return batch, positions
         if named and not overwrite:
-            fix = "Leave that period out" if part.start else "Give it another name (--name)"
+            renamed, replaced = Option("name"), Option("overwrite")
+            fix = "Leave that period out" if part.start else f"Give it another name with {renamed}"
             raise InputError(
                 f"The project has a batch called {quoted(part.name)} with other rows "
                 f"({named[0].rows:,}; here {len(part.rows.logits):,}). {fix}, or replace the "
-                "batch with --overwrite."
+                f"batch with {replaced}.",
+                renamed,
+                replaced,
             )
         return None
 
-    def _take_over(self, old: Batch, new: Batch, rows: Rows) -> Batch:
+    def _take_over(self, old: Batch, new: Batch, rows: Split) -> Batch:
         """Keep a replaced batch's labels for the ids that are still there, and drop its files."""
-        ids, labels = self._stored.rows(old).ids(), self._stored.labels(old)
+        ids, labels = ids_of(self._stored.rows(old)), self._stored.labels(old)
         if ids is not None and rows.id_column is not None:
             late = LateLabels.of(ids, labels)
             with suppress(UnknownIds):
-                kept, _ = join_labels(late, rows.ids(), self._stored.labels(new))
+                kept, _ = join_labels(late, ids_of(rows), self._stored.labels(new))
                 new = self.add_known_labels(new, kept)
         for number in (old.rows_file, old.labels_file, old.weights_file):
             self._store.drop_file(number)
@@ -379,7 +382,7 @@ class Project:
         self._stored.put(batch)
         return batch
 
-    def _analyse(self, rows: Rows, name: str, weights: Floats | None) -> Analysis:
+    def _analyse(self, rows: Split, name: str, weights: Floats | None) -> Analysis:
         data = self._stored.reference.beside(rows, name, weights)
         # Raw features are encoded together with each batch, so their source side changes with it.
         shared = self._source_work if data.source_val_raw_features is None else None

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Literal
 
 from transcal_core.analysis.advice import TOO_FEW_ROWS
 from transcal_core.analysis.analysis import Analysis
@@ -34,7 +35,8 @@ def worsening(metric: str, reference: float, value: float) -> float:
 
 
 def result_of(metrics: Mapping[str, Quantity], advice: Advice, settings: Settings) -> Result:
-    metrics, name, alerts = defined(metrics), settings.metric, []
+    metrics, name = defined(metrics), settings.metric
+    alerts: list[Literal["fall", "investigate"]] = []
     if name in metrics:
         values = [metrics[name].value]
         if any(reason.code == TOO_FEW_ROWS for reason in advice.reasons):

@@ -19,10 +19,12 @@ from threading import RLock
 from typing import Any
 
 from transcal_core.base.errors import InputError
+from transcal_core.data.user_array import printable
+from transcal_core.io.readers.failures import reading
 from transcal_core.io.readers.limits import Budget
-from transcal_core.io.readers.sources import Upload, members, printable, reading
+from transcal_core.io.readers.sources import Upload, members
 
-FORMAT = 1
+FORMAT = 2
 DATABASE = "project.sqlite"
 _APPLICATION = int.from_bytes(b"TCAL", "big")
 _SCHEMA = (
@@ -215,7 +217,12 @@ class Store:
             raise self.damaged("it has no settings")
         return self._decoded(*rows[0])
 
+    def version(self) -> int:
+        return int(self._db.execute("PRAGMA user_version").fetchone()[0])
+
     def put_settings(self, record: Record) -> None:
+        """Write settings of the present format, which the project then has."""
+        self._db.execute(f"PRAGMA user_version = {FORMAT}")
         self._db.execute("INSERT OR REPLACE INTO project VALUES (1, ?, ?)", _encoded(record))
 
     def batches(self, column: str | None = None, value: str = "") -> list[Record]:

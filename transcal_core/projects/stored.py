@@ -11,17 +11,18 @@ from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.errors import InputError
 from transcal_core.base.memo import remembered
 from transcal_core.data import UNKNOWN_LABEL
+from transcal_core.data.split import Split
 from transcal_core.projects.records import Batch, Settings, batch_from, settings_from
 from transcal_core.projects.reference import Reference
-from transcal_core.projects.rows import Rows, columns_in, parquet_of
-from transcal_core.projects.store import Store
+from transcal_core.projects.rows import columns_in, from_parquet, parquet_of, to_parquet
+from transcal_core.projects.store import FORMAT, Store
 
 
 def filled(store: Store, settings: Settings, source: Reference) -> Store:
     """Write a new project's reference and settings."""
     with store.transaction(write=True):
-        validation = store.write_file(source.validation.to_parquet())
-        training = store.write_file(source.training.to_parquet()) if source.training else None
+        validation = store.write_file(to_parquet(source.validation))
+        training = store.write_file(to_parquet(source.training)) if source.training else None
         settings = replace(settings, validation_file=validation, training_file=training)
         store.put_settings(asdict(settings))
     return store
@@ -31,26 +32,27 @@ class Stored:
     def __init__(self, store: Store, max_gb: float | None) -> None:
         self._store, self._max_gb = store, max_gb
         with self._checked():
-            self.settings = settings_from(store.settings())
+            self.settings = settings_from(store.settings(), store.version())
 
     @remembered
     def reference(self) -> Reference:
         each = self.settings
-        validation = self._read(each.validation_file, Rows.from_parquet)
-        training = each.training_file and self._read(each.training_file, Rows.from_parquet)
-        return Reference(
-            validation, training or None, each.class_names, each.reading, each.notices, each.name
-        )
+        validation = self._read(each.validation_file, from_parquet)
+        training = each.training_file and self._read(each.training_file, from_parquet)
+        return Reference(validation, training or None, each.schema, each.notices, each.name)
 
     def find(self, column: str | None = None, value: str = "") -> Sequence[Batch]:
         with self._checked():
             return [batch_from(record) for record in self._store.batches(column, value)]
 
     def put(self, batch: Batch) -> None:
+        # An earlier format is migrated in the same transaction as the first change to it.
+        if self._store.version() < FORMAT:
+            self._store.put_settings(asdict(self.settings))
         self._store.put_batch(batch.name, batch.digest, asdict(batch))
 
-    def rows(self, batch: Batch) -> Rows:
-        rows: Rows = self._read(batch.rows_file, Rows.from_parquet)
+    def rows(self, batch: Batch) -> Split:
+        rows: Split = self._read(batch.rows_file, from_parquet)
         if len(rows.logits) != batch.rows:
             raise self._store.damaged(f"the rows of {batch.name} are not those of its record")
         return rows

@@ -63,8 +63,7 @@ def _save(view: View) -> None:
         saved = st.form_submit_button("Save as a project", type="primary")
 
     def save() -> Said:
-        roles = view.dataset.column_roles
-        project = as_project(analysis, metric=metric, tolerance=points / 100, column_roles=roles)
+        project = as_project(analysis, metric=metric, tolerance=points / 100)
         view.workspace.show_batch(project, project.latest)
         return ["Saved as a project, in memory. Download it to keep it."], ()
 

@@ -10,14 +10,18 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from transcal_core.base.errors import InputError
 from transcal_core.data.labels import LABEL_KINDS
-from transcal_core.data.names import SCORE_KINDS, split_names
+from transcal_core.data.names import split_names
+from transcal_core.data.roles.assignments import RoleGuess
+from transcal_core.data.score_kinds import KINDS
 from transcal_core.data.user_array import listed
 from transcal_core.io.datasets import load_each
-from transcal_core.io.loading import Loader, RoleGuess
+from transcal_core.io.loading import Loader
+from transcal_core.io.options import ReadOptions
 from transcal_core.io.readers.parsing import parsing_once
 from transcal_core.io.readers.sources import Upload
 from transcal_core.projects.store import is_packed_project
-from transcal_ui import boxes, show
+from transcal_ui import show
+from transcal_ui.option_names import BOXES, ROLES_TITLE
 from transcal_ui.panels.project import open_project
 from transcal_ui.workspace import Workspace
 
@@ -87,7 +91,7 @@ def uploader(space: Workspace) -> None:
     if reading and reading.files:
         _form(space, uploads, reading, files)
     elif space.active in space.own:
-        show.caption(f"Upload this data's files to see and change “{boxes.ROLES_TITLE}”.")
+        show.caption(f"Upload this data's files to see and change “{ROLES_TITLE}”.")
 
 
 def _take(space: Workspace, uploads: _Uploads, files: Sequence[UploadedFile]) -> None:
@@ -98,7 +102,7 @@ def _take(space: Workspace, uploads: _Uploads, files: Sequence[UploadedFile]) ->
         try:
             space.messages += open_project(space, packed)[0]
         except InputError as error:
-            uploads.refused = _Attempt([], "project", errors=[InputError(str(error))])
+            uploads.refused = _Attempt([], "project", errors=[error.detached()])
         st.rerun()
     ids, current, readings = [file.file_id for file in files], list[Upload](), list[_Attempt]()
     for added in reversed(rounds):
@@ -136,16 +140,13 @@ def _to_show(refused: list[_Attempt]) -> _Attempt | None:
 
 
 def _read(space: Workspace, reading: _Attempt) -> bool:
-    loader = Loader(reading.roles, **reading.options)
+    loader = Loader(ReadOptions(reading.roles, **reading.options))
     try:
         with st.spinner("Reading the files", show_time=True):
             sets = load_each(reading.files, loader.load)
             reading.keys, reading.errors = space.add(sets, replacing=reading.keys), []
-        for key in reading.keys:
-            space[key].column_roles = loader.column_roles
     except InputError as error:
-        # Without its traceback, which would keep the half-read arrays alive.
-        reading.errors = [InputError(str(error))]
+        reading.errors = [error.detached()]
     reading.guesses = loader.guesses or reading.guesses
     reading.columns = loader.other_columns or reading.columns
     return not reading.errors
@@ -165,7 +166,7 @@ def _keep(uploads: _Uploads, reading: _Attempt | None, files: Sequence[UploadedF
 def _form(
     space: Workspace, uploads: _Uploads, reading: _Attempt, files: Sequence[UploadedFile]
 ) -> None:
-    panel = st.expander(boxes.ROLES_TITLE, expanded=bool(reading.errors))
+    panel = st.expander(ROLES_TITLE, expanded=bool(reading.errors))
     with panel, st.form("roles", border=False):
         options = _features(reading)
         roles = _roles(reading)
@@ -199,7 +200,7 @@ def _features(reading: _Attempt) -> dict[str, Any]:
     if not (reading.columns or chosen):
         return {}
     features = st.multiselect(
-        boxes.FEATURES,
+        BOXES["features"],
         list(dict.fromkeys([*reading.columns[:_OFFERED_COLUMNS], *chosen])),
         chosen,
         key=f"features-{reading.form}",
@@ -214,22 +215,27 @@ def _options(reading: _Attempt) -> dict[str, Any]:
     """Offer what --scores, --labels, --class-names and --encoding settle on the command line."""
     cells, key, before = show.grid("small", "options", 4), reading.form, reading.options
 
-    def choice(cell: Any, label: str, name: str, kinds: tuple[str, ...]) -> Any:
+    def choice(cell: Any, name: str, kinds: tuple[str, ...]) -> Any:
         index = kinds.index(before[name]) if before.get(name) else None
-        return cell.selectbox(label, kinds, index, key=f"{name}-{key}", placeholder="Detected")
+        return cell.selectbox(
+            BOXES[name], kinds, index, key=f"{name}-{key}", placeholder="Detected"
+        )
 
     names = cells[2].text_input(
-        f"{boxes.CLASS_NAMES}, in score order",
+        f"{BOXES['class_names']}, in score order",
         ", ".join(f'"{name}"' if "," in name else name for name in before.get("class_names") or ()),
         placeholder="cat, dog",
         key=f"names-{key}",
     )
     encoding = cells[3].text_input(
-        boxes.ENCODING, before.get("encoding") or "", placeholder="Detected", key=f"encoding-{key}"
+        BOXES["encoding"],
+        before.get("encoding") or "",
+        placeholder="Detected",
+        key=f"encoding-{key}",
     )
     return {
-        "score_kind": choice(cells[0], boxes.SCORES, "score_kind", SCORE_KINDS),
-        "label_kind": choice(cells[1], boxes.LABELS, "label_kind", LABEL_KINDS),
+        "score_kind": choice(cells[0], "score_kind", KINDS),
+        "label_kind": choice(cells[1], "label_kind", LABEL_KINDS),
         "class_names": split_names(names),
         "encoding": encoding or None,
     }

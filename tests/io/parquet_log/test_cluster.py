@@ -12,9 +12,12 @@ from scipy.special import softmax
 from transcal_core import InputError
 from transcal_core.base.metrics import Outcomes, measure
 from transcal_core.cli import main
-from transcal_core.io.parquet_log import sums, workers
-from transcal_core.io.parquet_log.sample import load_with_target_sample
-from transcal_core.io.parquet_log.sums import MeasureSums
+from transcal_core.io import measure_sums as sums
+from transcal_core.io.loading import Loader
+from transcal_core.io.measure_sums import MeasureSums
+from transcal_core.io.options import ReadOptions
+from transcal_core.io.parquet_log import workers
+from transcal_core.io.target_sample import load_with_target_sample
 
 LOGITS = ["logit_dog", "logit_cat", "logit_émeu"]
 
@@ -122,7 +125,7 @@ def test_the_sample_depends_on_neither_scheduler_nor_partitions(logs, log, addre
     log[:300].to_csv("val.csv", index=False)
     log.to_parquet("one.parquet", row_group_size=1100)
     here, there, whole = (
-        load_with_target_sample(["val.csv"], path, scheduler, 500)
+        load_with_target_sample(Loader(ReadOptions()), ["val.csv"], path, scheduler, 500)
         for path, scheduler in ((logs, None), (logs, address), ("one.parquet", None))
     )
     assert here.digest == there.digest == whole.digest
@@ -136,7 +139,7 @@ def test_the_sample_depends_on_neither_scheduler_nor_partitions(logs, log, addre
 def test_a_small_target_is_taken_whole_without_its_other_splits(command, log):
     log[:300].to_csv("val.csv", index=False)
     log.assign(split=["train", "prod"] * 1500).to_parquet("one.parquet")
-    data = load_with_target_sample(["val.csv"], "one.parquet", None, 5000)
+    data = load_with_target_sample(Loader(ReadOptions()), ["val.csv"], "one.parquet", None, 5000)
     assert list(data.target_columns["id"]) == list(log["id"][1::2])
     assert "target-sampled" not in {notice.code for notice in data.notices}
 

@@ -15,6 +15,8 @@ from transcal_core.base.progress import listening
 from transcal_core.cli import main
 from transcal_core.io import outputs
 from transcal_core.io.applying import apply_to_file
+from transcal_core.io.options import ReadOptions
+from transcal_core.io.readers.storage import locate
 
 pytestmark = pytest.mark.slow
 REGION = "us-east-1"
@@ -146,7 +148,7 @@ def test_a_failure_leaves_the_old_file_or_a_marked_folder(command, s3, log, wher
     Path("o.csv").write_text("old")
     s3.put("bad", "o.csv")
     for name in ("o.csv", "out"):
-        with pytest.raises(InputError, match=r"s3://.*/bad/part-1.parquet, row 0"):
+        with pytest.raises(InputError, match=r"s3://.*/bad/part-1.parquet .*row 0"):
             command("apply", s3("bad"), "-o", s3(name), *where)
     assert s3.keys(("o", ".")) == ["o.csv", "out/_INCOMPLETE"] and s3.read("o.csv") == b"old"
     with pytest.raises(InputError, match="_INCOMPLETE"):
@@ -165,7 +167,7 @@ def test_a_job_that_is_stopped_midway(s3, calibrator, name, left):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt), listening(stop):
-        apply_to_file(calibrator, s3("logs"), s3(name))
+        apply_to_file(calibrator, locate(s3("logs")), locate(s3(name)), ReadOptions())
     # What a job that is killed outright would leave.
     assert midway == [[*left, "out/part-0.parquet"] if left else []]
     assert s3.keys(("o", ".")) == left
@@ -181,8 +183,8 @@ def test_a_file_too_large_to_move_is_copied(command, s3, monkeypatch):
 def test_wrong_addresses_are_refused_and_harm_nothing(command, s3):
     before, absent = s3.keys(), s3("o.csv").replace(s3.name, "no-such-bucket")
     for scores, output, words in [
-        (s3("val.csv"), s3("val.csv"), "would change the scores"),
-        (s3("logs"), s3("logs/o.parquet"), "would change the scores"),
+        (s3("val.csv"), s3("val.csv"), "is an input"),
+        (s3("logs"), s3("logs/o.parquet"), "is an input"),
         ("logs", s3("logs"), "already exists"),
         (s3("gone.parquet"), s3("o.csv"), "gone.parquet does not exist"),
         ("logs", absent, "Cannot reach s3://no-such-bucket/o.csv"),
@@ -221,3 +223,11 @@ def test_the_dashboard_opens_no_address_that_a_visitor_gives(s3, server):
         box.set_value(address)
     assert not app.run().exception
     assert len(server.requests) == seen
+
+
+def test_a_key_is_taken_as_the_store_lists_it_or_as_a_url_spells_it(command, log, s3):
+    for name in ("hour=10%3A00.parquet", "two words.parquet"):
+        log.to_parquet(name)
+        s3.put(name)
+    for key in ("hour=10%3A00.parquet", "two words.parquet", "two%20words.parquet"):
+        assert json.loads(command("measure", s3(key), "--json").out)["before"]["rows"] == 3000

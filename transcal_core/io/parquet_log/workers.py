@@ -20,7 +20,7 @@ class Workers:
     """Results come in the pieces' order, so that sums and files do not depend on who ran what."""
 
     def __init__(self, client: Any = None) -> None:
-        self._client = client
+        self._client, self.on_cluster = client, client is not None
 
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item], activity: str

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from transcal_core.base.errors import InputError
+from transcal_core.data.user_array import printable
 
 # Arrow reports these as a plain OSError or ArrowException, as it does damage.
 _NO_MEMORY = re.compile(
@@ -13,10 +14,6 @@ _NO_MEMORY = re.compile(
     re.IGNORECASE,
 )
 _STORE = re.compile(r"AWS Error|google::cloud|Azure Error|HDFS")
-
-
-def printable(name: str) -> str:
-    return "".join(char if char.isprintable() else "?" for char in name)
 
 
 def detail_of(error: Exception, length: int = 160) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO
 
+from transcal_core.data.tables.table import Table
 from transcal_core.io.readers.limits import Budget
 
 
@@ -30,3 +31,10 @@ class File:
             return self.open()
         budget.check((self.size // 4,), 4, self.name)
         return io.BytesIO(self.head(self.size))
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameFile(File):
+    """A DataFrame that stands where a file would."""
+
+    table: Table

@@ -1,39 +1,43 @@
-"""Rows of text cells, from CSV or a sheet: find the header, and gather the rows under it."""
+"""A grid of text, from CSV or a sheet: find the header, and keep the rows of data under it."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
 from statistics import median_high
+from typing import Any
 
-import pyarrow as pa
+import numpy as np
+import pyarrow.compute as pc
 
+from transcal_core.base.arrays import Bools
 from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice
 from transcal_core.data.columns import group_columns
-from transcal_core.io.readers.contents import ReadContext, Table
+from transcal_core.data.names import MISSING
+from transcal_core.data.tables.cells import is_text
+from transcal_core.data.tables.table import Table
+from transcal_core.io.readers.contents import ReadContext
 
 Row = tuple[int, list[str]]
-"""A line number and its cells."""
+"""A row's position in the grid, and its cells."""
 SAMPLE_ROWS = 80
-_BATCH_CELLS = 1 << 19
 _NUMBER = re.compile(r"[-+−]?(\d*[.,]?\d+\.?(e[-+]?\d+)?|inf)|\[[-+\d\s.,e]+\]", re.IGNORECASE)
-
-
-# What stands where a number failed; a row of these is bad data, not a title or a comment.
-_FAILED = re.compile(
-    r"nan|n/?a|null|none|#(n/a|div/0!|value!|ref!|num!|null!|name\?)", re.IGNORECASE
-)
+# What stands where a number failed. A row of these is bad data, not a title or a comment.
+_FAILED = MISSING | {"#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
+_MOST_BLANK_ROWS = 1 << 20
 
 
 @dataclass(frozen=True)
-class Layout:
-    """Where a table starts. `known` counts the headers that name a role."""
+class Header:
+    """Where a table starts. `names` is None if it has no header row."""
 
-    headers: tuple[str, ...] | None
-    first_line: int
+    names: tuple[str, ...] | None
+    first_row: int
     width: int
     known: int = 0
+    """How many of the names say a role."""
     titles: int = 0
+    """How many filled rows stand above it."""
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -42,13 +46,13 @@ def filled(cells: Sequence[str]) -> int:
 
 def _numbers(cells: Sequence[str]) -> list[str]:
     texts = [text for cell in cells if (text := cell.strip())]
-    if all(map(_FAILED.fullmatch, texts)):
+    if all(text.casefold() in _FAILED for text in texts):
         return texts
     return [text for text in texts if _NUMBER.fullmatch(text)]
 
 
 def _is_comment(cell: str) -> bool:
-    return cell.startswith("#") and not _FAILED.fullmatch(cell.strip())
+    return cell.startswith("#") and cell.strip().casefold() not in _FAILED
 
 
 def _cleaned(cells: Sequence[str]) -> tuple[str, ...]:
@@ -78,13 +82,19 @@ def _names_classes(cells: Sequence[str], following: Sequence[str]) -> bool:
     return whole and bool(words) and any(not under.isdigit() for under in digits)
 
 
-def find_layout(sample: Sequence[Row]) -> Layout | None:
-    """Find the header among the first rows, below any titles; None if all rows are blank."""
+def find_header(sample: Sequence[Row], expected: Set[str] = frozenset()) -> Header | None:
+    """Find the header among the first rows, below any titles.
+
+    Return None if all rows are blank, or if none has all of the `expected` names.
+    """
     rows = [row for row in sample if filled(row[1])]
-    if not rows:
+    for index, (line, cells) in enumerate(rows if expected else ()):
+        if expected <= {name.casefold() for name in _cleaned(cells)}:
+            return Header(_cleaned(cells), line + 1, len(cells), len(expected), index)
+    if expected or not rows:
         return None
     typical = median_high(filled(cells) for _, cells in rows[len(rows) // 2 :])
-    candidates: list[Layout] = []
+    candidates: list[Header] = []
     first_numbers = None
     for index, (line, cells) in enumerate(rows):
         if filled(cells) < max(min(2, typical), typical / 2) and cells != ["", "0"]:
@@ -93,9 +103,9 @@ def find_layout(sample: Sequence[Row]) -> Layout | None:
         following = rows[index + 1][1] if index + 1 < len(rows) else []
         if first_numbers is None and _names_classes(cells, following):
             numbers = []
-        headed = first_numbers is not None or any(layout.known for layout in candidates)
+        headed = first_numbers is not None or any(each.known for each in candidates)
         if not headed and _counts_up(cells, following):
-            return Layout(_cleaned(cells), line + 1, len(cells), titles=index)
+            return Header(_cleaned(cells), line + 1, len(cells), titles=index)
         if numbers and first_numbers is None:
             first_numbers = index
         if any(not text.isdigit() for text in numbers) and len(numbers) >= filled(cells) / 3:
@@ -104,8 +114,8 @@ def find_layout(sample: Sequence[Row]) -> Layout | None:
         groups = group_columns(headers) if len(numbers) < len(cells) else []
         known = sum(len(group.positions) for group in groups if group.role)
         if known or not numbers:
-            candidates.append(Layout(headers, line + 1, len(cells), known, index))
-    best = max(candidates, key=lambda layout: layout.known, default=None)
+            candidates.append(Header(headers, line + 1, len(cells), known, index))
+    best = max(candidates, key=lambda each: each.known, default=None)
     if best and best.known and (typical > 1 or first_numbers is not None or not best.titles):
         return best
     above = [c for c in candidates if first_numbers is not None and c.titles < first_numbers]
@@ -121,76 +131,81 @@ def find_layout(sample: Sequence[Row]) -> Layout | None:
         0,
     )
     width = max(len(cells) for _, cells in rows[start : start + 1])
-    return Layout(None, rows[start][0] if start or width > 1 else 1, width, titles=start)
+    return Header(None, rows[start][0] if start or width > 1 else 0, width, titles=start)
 
 
-def note_titles(layout: Layout, where: str, context: ReadContext) -> None:
-    if layout.headers and layout.headers[0] == "0" and not layout.known:
-        message = f"{where}: the first row counts from 0, so it is read as a header."
-        advice = "If it is data, put a header above it."
-        context.notices.append(Notice("lines-skipped", message, advice, "info"))
-    if layout.titles:
-        message = f"{where}: {layout.titles} line(s) above the table are read as titles."
-        context.notices.append(Notice("lines-skipped", message, level="info"))
-
-
-def text_columns(batches: Sequence[Sequence[pa.Array]], width: int) -> list[pa.ChunkedArray]:
-    return [pa.chunked_array([batch[at] for batch in batches], pa.string()) for at in range(width)]
-
-
-def gather_rows(
-    rows: Iterable[Row], layout: Layout, where: str, context: ReadContext, unit: str = "line"
+def under_header(
+    body: Table, header: Header, context: ReadContext, after_gap: Sequence[bool] | None = None
 ) -> Table:
-    """Collect the rows under the header, without blank ones, notes and repeated headers."""
-    width, lines, skipped = layout.width, [], []
-    batches: list[list[pa.Array]] = []
-    batch: list[list[str]] = []
-    emptied: list[int] = []
-    after_gap, last_filled = False, 0
+    """Return the rows below the header, without blank ones, comments, notes and repeated headers.
 
-    def flush() -> None:
-        context.budget.take((len(batch), width), 8, where)
-        batches.append([pa.array(cells, pa.string()) for cells in zip(*batch, strict=True)])
-        batch.clear()
-
-    for line, cells in rows:
-        if line < layout.first_line:
-            continue
-        first = next((cell for cell in cells if cell.strip()), None)
-        # In a lone column, a blank line is a blank value.
-        if first is None and width > 1:
-            after_gap = True
-            # Cells that are all blank may be an example whose every value was NaN.
-            if len(cells) > 1:
-                emptied.append(line)
-            continue
-        comment = first is not None and _is_comment(first) and filled(cells) < width / 2
-        note = after_gap and width > 2 and filled(cells) == 1 and not _numbers(cells)
-        repeated = (
-            layout.known and first in (layout.headers or ()) and (_cleaned(cells) == layout.headers)
-        )
-        if comment or note or repeated:
-            skipped.append(line)
-            continue
-        after_gap = False
-        skipped += emptied
-        emptied.clear()
-        if filled(cells[width:]):
+    `after_gap` marks the rows that follow a blank one, if `body` has lost its blank rows.
+    """
+    counts, width = np.zeros(body.rows, np.int32), header.width
+    for at, column in enumerate(body.columns):
+        counts += (has_text := _has_text(column))
+        if at >= width and has_text.any():
             raise InputError(
-                f"{where}, {unit} {line} has {len(cells)} cells where the table has {width}. Head "
-                "every column, and put quotes around any cell that contains the separator."
+                f"{body.where}, {body.row_name(int(has_text.argmax()))} has {at + 1} cells where "
+                f"the table has {width}. Head every column."
             )
-        batch.append(cells[:width] + [""] * (width - len(cells)))
-        lines.append(line)
-        last_filled = len(lines) if cells else last_filled
-        if len(batch) * width >= _BATCH_CELLS:
-            flush()
-    if batch:
-        flush()
-    note_titles(layout, where, context)
-    if skipped:
-        shown = ", ".join(map(str, sorted(skipped)[:6])) + (", ..." if len(skipped) > 6 else "")
-        message = f"{where}: blank rows, notes or repeated headers are skipped ({unit} {shown})."
-        context.notices.append(Notice("lines-skipped", message, level="info"))
-    columns = [column[:last_filled] for column in text_columns(batches, width)]
-    return Table(where, layout.headers, columns, lambda row: f"{unit} {lines[row]}")
+    blank = counts == 0
+    if blank.sum() > _MOST_BLANK_ROWS:
+        raise InputError(f"{body.where} has over a million blank lines. Remove them.")
+    gaps = np.r_[False, blank][:-1] if after_gap is None else np.array(after_gap, bool)
+    notes = _notes(body, header, counts, gaps)
+    # In a lone column, a blank line is a blank value, unless only blank lines follow.
+    inside = np.arange(body.rows) < np.flatnonzero(~blank & ~notes).max(initial=-1)
+    dropped = notes | (blank & ~(inside & (width == 1)))
+    _tell_what_is_skipped(body, header, np.flatnonzero(dropped & (notes | inside)), context)
+    table = body.select(range(width), np.flatnonzero(~dropped) if dropped.any() else slice(None))
+    return replace(table, headers=header.names)
+
+
+def _has_text(column: Any) -> Bools:
+    if not is_text(column.type):
+        return _marks(pc.is_valid(column))
+    return _marks(pc.and_not(pc.greater(pc.binary_length(column), 0), pc.ascii_is_space(column)))
+
+
+def _marks(mask: Any) -> Bools:
+    marks: Bools = mask.to_numpy(zero_copy_only=False)
+    return marks
+
+
+def _notes(body: Table, header: Header, counts: np.ndarray, after_gap: Bools) -> Bools:
+    """Mark comments, notes under the table and repeats of the header."""
+    suspect = (counts == 1) & (header.width > 2) & np.logical_or.accumulate(after_gap)
+    for column in (column for column in body.columns[:2] if is_text(column.type)):
+        suspect |= _marks(pc.starts_with(column, "#"))
+    # A table that has columns of numbers cannot repeat its header.
+    if header.known and header.names and all(is_text(column.type) for column in body.columns):
+        last = max(at for at, name in enumerate(header.names) if name)
+        suspect |= _marks(
+            pc.equal(pc.ascii_trim_whitespace(body.columns[last]), header.names[last])
+        )
+    notes, rows = np.zeros(body.rows, bool), np.flatnonzero(suspect)
+    some = body.select(range(header.width), rows if len(rows) else slice(0)).columns
+    texts = [pc.fill_null(column.cast("string"), "").to_pylist() for column in some]
+    for row, cells in zip(rows, zip(*texts, strict=True), strict=True):
+        first = next((cell for cell in cells if cell.strip()), "")
+        comment = _is_comment(first) and counts[row] < header.width / 2
+        lone = counts[row] == 1 and header.width > 2 and not _numbers(cells)
+        note = lone and (after_gap[row] or (row > 0 and notes[row - 1]))
+        notes[row] = comment or note or _cleaned(cells) == header.names
+    return notes
+
+
+def _tell_what_is_skipped(
+    body: Table, header: Header, rows: np.ndarray, context: ReadContext
+) -> None:
+    messages = []
+    if header.names and header.names[0] == "0" and not header.known:
+        messages.append("the first row counts from 0, so it is read as a header")
+    if header.titles:
+        messages.append(f"{header.titles} line(s) above the table are read as titles")
+    if len(rows):
+        shown = ", ".join(body.row_name(int(row)) for row in rows[:6]) + ", ..." * (len(rows) > 6)
+        messages.append(f"blank rows, notes or repeated headers are skipped ({shown})")
+    for message in messages:
+        context.notices.append(Notice("lines-skipped", f"{body.where}: {message}.", level="info"))

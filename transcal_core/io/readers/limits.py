@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Sequence
 
-from transcal_core.base.errors import InputError
+from transcal_core.base.errors import InputError, Option
 from transcal_core.data.user_array import number
 
 DEFAULT_MAX_GB = 4.0
@@ -13,6 +13,7 @@ SETTING = "TRANSCAL_MAX_GB"
 _TEXT_FACTOR = 3
 # Scores and features pack to a tenth at best; deflate's extreme is a thousandth.
 _BOMB_RATIO = 100
+_OPTION = Option("max_gb")
 
 Spent = tuple[int, int]
 
@@ -25,8 +26,9 @@ class Budget:
         gigabytes = number(setting)
         if gigabytes is None or not 0 < gigabytes < 1e9:
             raise InputError(
-                f"The size limit (--max-gb, max_gb or {SETTING}) is {setting!r}. Give a positive "
-                "number of gigabytes."
+                f"The size limit ({SETTING} or {_OPTION}) is {setting!r}. Give a positive number "
+                "of gigabytes.",
+                _OPTION,
             )
         self.limit = int(gigabytes * 1e9)
         self._scale = max(1.0, gigabytes / DEFAULT_MAX_GB)
@@ -35,7 +37,8 @@ class Budget:
     def refuse(self, where: str, cause: str) -> InputError:
         return InputError(
             f"{where} is too large: {cause}. Use a sample of the rows, or raise the limit of "
-            f"{self.limit / 1e9:g} GB with --max-gb or {SETTING} (Python: max_gb)."
+            f"{self.limit / 1e9:g} GB ({SETTING}) with {_OPTION}.",
+            _OPTION,
         )
 
     def check(self, shape: Sequence[int], itemsize: int, where: str) -> int:

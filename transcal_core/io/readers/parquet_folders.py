@@ -13,7 +13,8 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from transcal_core.base.errors import InputError
-from transcal_core.data.names import SPLITS, is_plain_integer, kind_of, natural_key, split_of
+from transcal_core.data.names import is_plain_integer, kind_of, natural_key, split_of
+from transcal_core.data.tables.frames import plain_type
 from transcal_core.io.readers.failures import reading
 from transcal_core.io.readers.file import File
 from transcal_core.io.readers.limits import Budget
@@ -48,20 +49,14 @@ def parts_of(file: File) -> tuple[File, ...]:
     return file.parts if isinstance(file, ParquetFolder) else (file,)
 
 
-def is_part(file: File) -> bool:
-    return not is_hidden(file) and is_parquet(file)
+def _is_part(file: File) -> bool:
+    return not _is_hidden(file) and is_parquet(file)
 
 
-def is_hidden(file: File) -> bool:
+def _is_hidden(file: File) -> bool:
     """Say whether a file in a folder is a writer's marker or unfinished part."""
     names = PurePosixPath(file.name).parts
     return any(name[0] == "." or (name[0] == "_" and "=" not in name) for name in names)
-
-
-def split_of_path(name: str) -> str | None:
-    """Return the split that a file's name or folders give. Those of key=value are columns."""
-    path = PurePosixPath(name)
-    return split_of(path.stem, *(each for each in path.parts[-2::-1] if "=" not in each))
 
 
 def is_parquet(file: File) -> bool:
@@ -71,7 +66,7 @@ def is_parquet(file: File) -> bool:
         return file.head(4) == b"PAR1"
 
 
-def in_order(file: File) -> tuple[str, str]:
+def _in_order(file: File) -> tuple[str, str]:
     return natural_key(file.name), file.name
 
 
@@ -83,12 +78,9 @@ def refuse_incomplete(files: Sequence[File], where: str) -> None:
         )
 
 
-def partitions_of(names: Sequence[str], without: Sequence[str] = ()) -> list[Partition]:
-    """Return the values, as text, of each path's key=value folders that are not in `without`."""
-    folders = [
-        [each for each in name.split("/")[:-1] if "=" in each and each not in without]
-        for name in names
-    ]
+def _partitions_of(names: Sequence[str]) -> list[Partition]:
+    """Return the values, as text, of each path's key=value folders."""
+    folders = [[each for each in name.split("/")[:-1] if "=" in each] for name in names]
     if not any(folders):
         return [{} for _ in names]
     import pyarrow.dataset as ds
@@ -120,14 +112,6 @@ def joint_schema(
     return schema
 
 
-def plain_type(kind: pa.DataType) -> pa.DataType:
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    # Arrow can neither filter nor take views.
-    return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(
-        kind, kind
-    )
-
-
 def conformed(
     rows: "pa.Table | pa.RecordBatch", partition: Partition, schema: pa.Schema
 ) -> pa.Table:
@@ -146,27 +130,26 @@ def join_parts(
     prefix: str,
     budget: Budget,
     has_role: HasRole,
+    one_log: bool,
 ) -> list[File]:
     """Replace the parts of each table among the files of `folder` with one `ParquetFolder`.
 
     The files' names start with `prefix`. A part to which the user gave a role stays a file.
+    With `one_log`, only target rows are wanted, so files of any name follow each other.
     """
     tables: dict[tuple[str, frozenset[str]], list[File]] = {}
     others = []
     for file in files:
         inner = replace(file, name=file.name.removeprefix(prefix))
-        joins = is_part(inner) and not has_role(file)
-        if not joins or (key := _table_of(inner, folder, budget)) is None:
+        joins = _is_part(inner) and not has_role(file)
+        if not joins or (key := _table_of(inner, folder, budget, one_log)) is None:
             others.append(file)
         else:
             tables.setdefault(key, []).append(file)
     for (name, _), parts in tables.items():
-        parts.sort(key=in_order)
+        parts.sort(key=_in_order)
         with reading(parts[0].name):
-            # The folders that name the table are no columns of it.
-            partitions = partitions_of(
-                [part.name.removeprefix(prefix) for part in parts], name.split("/")
-            )
+            partitions = _partitions_of([part.name.removeprefix(prefix) for part in parts])
         if len(parts) == 1 and not partitions[0]:
             others += parts
             continue
@@ -184,17 +167,17 @@ def join_parts(
     return sorted(others, key=lambda file: place[parts_of(file)[0].name])
 
 
-def _table_of(file: File, folder: str, budget: Budget) -> tuple[str, frozenset[str]] | None:
+def _table_of(
+    file: File, folder: str, budget: Budget, one_log: bool
+) -> tuple[str, frozenset[str]] | None:
     """Return what the parts of a file's table share, its name first; None if it stands alone."""
     *folders, base = file.name.split("/")
-    plain: list[str] = []
-    for name in folders:
-        # split=val/ beside split=target/ are two tables; target/env=dev/ is a column.
-        settled = split_of(*plain[::-1], folder) in SPLITS and "=" not in "".join(plain)
-        if "=" not in name or (split_of(name.partition("=")[2]) and not settled):
-            plain.append(name)
+    # A key=value folder is a column of the table, whatever its value.
+    plain = [name for name in folders if "=" not in name]
     stem = re.sub(r"\.(parquet|parq|pq)$", "", base, flags=re.IGNORECASE)
     rest = _NUMBERING.sub("", stem).strip("-_. ")
+    if one_log and kind_of(rest) not in ("labels", "features", "ids"):
+        return split_of(rest, *plain[::-1]) or "", frozenset()
     if split_of(rest) or kind_of(rest):
         if rest == stem and plain == folders:
             return None

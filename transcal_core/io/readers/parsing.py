@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice
-from transcal_core.io.readers.contents import Array, ReadContext, Table
-from transcal_core.io.readers.file import File
+from transcal_core.data.tables.nested import unnest
+from transcal_core.data.tables.table import Table
+from transcal_core.io.readers.contents import Content, ReadContext
+from transcal_core.io.readers.file import File, FrameFile
 from transcal_core.io.readers.formats import ARRAY_SUFFIXES, format_of, suffix_of
 from transcal_core.io.readers.limits import Spent
-from transcal_core.io.readers.nested import unnest
 from transcal_core.io.readers.parquet_folders import parts_of
 from transcal_core.io.readers.read_arrow import read_arrow, read_parquet
 from transcal_core.io.readers.read_csv import read_csv
@@ -22,8 +23,6 @@ from transcal_core.io.readers.read_safetensors import read_safetensors
 from transcal_core.io.readers.read_xlsx import read_xlsx
 from transcal_core.io.readers.sources import CHUNK, gunzipped
 from transcal_core.io.readers.storage import StoredFile
-
-Content = Table | list[Array]
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ def read_contents(file: File, context: ReadContext, stack: ExitStack) -> list[Co
     """Return a file's tables, with nested scores spread out, or its arrays."""
     kept, budget = _KEPT.get(), context.budget
     # Arrays are read only when they are used, so there is nothing to keep.
-    if kept is None or suffix_of(file.name) in ARRAY_SUFFIXES:
+    if kept is None or isinstance(file, FrameFile) or suffix_of(file.name) in ARRAY_SUFFIXES:
         return _spread(file, context, stack)
     key = file.name, *map(_identity, parts_of(file))
     if parsed := kept.get(key):
@@ -83,6 +82,8 @@ def _spread(file: File, context: ReadContext, stack: ExitStack) -> list[Content]
 
 def _parse(file: File, context: ReadContext, stack: ExitStack) -> list[Content]:
     budget = context.budget
+    if isinstance(file, FrameFile):
+        return [file.table]
     if file.head(3) == b"\x1f\x8b\x08":
         file = gunzipped(file, budget)
     match format_of(file, budget):

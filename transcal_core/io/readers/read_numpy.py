@@ -1,63 +1,48 @@
 """.npy and .npz. Headers are checked against sizes and limits first; pickles are never loaded."""
 
+import io
 import math
 import warnings
 import zipfile
 from contextlib import ExitStack
 from functools import partial
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from transcal_core.base.errors import InputError
-from transcal_core.data.user_array import UserArray, as_user_array
+from transcal_core.data.user_array import UserArray, as_user_array, printable
 from transcal_core.io.readers.contents import Array
+from transcal_core.io.readers.failures import reading
 from transcal_core.io.readers.file import File
 from transcal_core.io.readers.limits import Budget
-from transcal_core.io.readers.sources import CHUNK, members, printable, reading
+from transcal_core.io.readers.sources import members
 
-
-def read_values(stream: IO[bytes], count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Fill one flat array in chunks, so that reading needs no second copy."""
-    raw = np.empty(count * dtype.itemsize, np.uint8)
-    for start in range(0, len(raw), CHUNK):
-        part = raw[start : start + CHUNK]
-        chunk = stream.read(len(part))
-        if len(chunk) < len(part):
-            raise EOFError("the values end early")
-        part[:] = np.frombuffer(chunk, np.uint8)
-    return raw.view(dtype)
+# NumPy saves the bfloat16 of JAX and ml_dtypes as two untyped bytes.
+BFLOAT16 = "V2"
+_LONGEST_HEADER = 1 << 14
 
 
 def from_bfloat16(values: NDArray[Any]) -> NDArray[Any]:
-    """A bfloat16 is the upper half of a float32."""
+    """Widen bfloat16, which is the upper half of a float32. Other types stay as they are."""
+    if values.dtype != np.dtype(BFLOAT16):
+        return values
     return (values.view("<u2").astype(np.uint32) << 16).view(np.float32)
 
 
-def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
-    version = np.lib.format.read_magic(stream)
-    if version != (1, 0):
-        # NumPy reads as many bytes as a header claims before it checks that number.
-        if int.from_bytes(stream.read(4), "little") > CHUNK:
-            raise ValueError("the header is too long")
-        stream.seek(8)
-    formats = np.lib.format
-    with warnings.catch_warnings(action="ignore"):
-        read = formats.read_array_header_1_0 if version == (1, 0) else formats.read_array_header_2_0
-        return read(stream)
-
-
 def read_npy(file: File, budget: Budget, name: str = "") -> Array:
-    with reading(file.name), file.open() as stream:
-        shape, fortran, dtype = _header(stream)
-        held = file.size - stream.tell()
+    with reading(file.name), warnings.catch_warnings(action="ignore"):
+        head = io.BytesIO(file.head(_LONGEST_HEADER))
+        first = npy.read_magic(head) == (1, 0)
+        shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(head)
     budget.take(shape, dtype.itemsize, file.name)
-    count = math.prod(shape)
-    if not dtype.hasobject and count * dtype.itemsize != held:
+    needed, held = math.prod(shape) * dtype.itemsize, file.size - head.tell()
+    if not dtype.hasobject and needed != held:
         raise InputError(
-            f"{file.name} is damaged or cut short: its shape {shape} needs "
-            f"{count * dtype.itemsize:,} bytes and it has {held:,}. Export or copy it again."
+            f"{file.name} is damaged or cut short: its shape {shape} needs {needed:,} bytes and it "
+            f"has {held:,}. Export or copy it again."
         )
 
     def read() -> UserArray:
@@ -67,16 +52,12 @@ def read_npy(file: File, budget: Budget, name: str = "") -> Array:
                 "Save numbers with numpy.asarray(values.tolist()), text with "
                 'numpy.asarray(values, dtype=str), and a dict with numpy.savez("x.npz", **values).'
             )
-        with reading(file.name), file.open() as stream:
-            _header(stream)
-            values = read_values(stream, count, dtype)
+        with reading(file.name), file.open() as stream, warnings.catch_warnings(action="ignore"):
+            values = npy.read_array(stream, allow_pickle=False)
             values = values.astype(dtype.newbyteorder("="), copy=False)
-            if dtype == np.dtype("V2"):
-                # NumPy saves the bfloat16 of JAX and ml_dtypes as two untyped bytes.
-                values = from_bfloat16(values)
-            if dtype.kind == "U" and values.view(np.uint32).max(initial=0) > 0x10FFFF:
+            if dtype.kind == "U" and values.ravel().view(np.uint32).max(initial=0) > 0x10FFFF:
                 raise ValueError("its text is not Unicode")
-            return as_user_array(values.reshape(shape, order="F" if fortran else "C"), file.name)
+            return as_user_array(from_bfloat16(values), file.name)
 
     return Array(name, shape, read)
 

@@ -15,9 +15,10 @@ from typing import IO, cast
 from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice
 from transcal_core.data.names import kind_of, split_of
-from transcal_core.data.user_array import listed
-from transcal_core.io.readers.failures import printable, reading
-from transcal_core.io.readers.file import File
+from transcal_core.data.tables.frames import frame_table
+from transcal_core.data.user_array import listed, printable
+from transcal_core.io.readers.failures import reading
+from transcal_core.io.readers.file import File, FrameFile
 from transcal_core.io.readers.formats import (
     ARRAY_SUFFIXES,
     SUFFIXES,
@@ -26,7 +27,7 @@ from transcal_core.io.readers.formats import (
     suffix_of,
     unsupported,
 )
-from transcal_core.io.readers.lake_tables import live_files, refuse_partition_of_delta
+from transcal_core.io.readers.lake_tables import live_files, refuse_part_of_table
 from transcal_core.io.readers.limits import Budget
 from transcal_core.io.readers.parquet_folders import (
     HasRole,
@@ -36,19 +37,6 @@ from transcal_core.io.readers.parquet_folders import (
     refuse_incomplete,
 )
 from transcal_core.io.readers.storage import Address, Location, file_at, files_under, locate
-
-__all__ = [
-    "CHUNK",
-    "Source",
-    "Upload",
-    "flatten",
-    "gather",
-    "gunzipped",
-    "members",
-    "printable",
-    "reading",
-    "short_names",
-]
 
 CHUNK = 1 << 20
 _LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini", "_SUCCESS", "_temporary")
@@ -63,6 +51,25 @@ class Upload:
 
 
 Source = str | os.PathLike[str] | Address | Upload
+Located = Location | Upload | FrameFile
+FRAME = "data"
+"""What a DataFrame is called in messages and roles."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What listing the files of one load needs. Archives stay open until `stack` closes."""
+
+    budget: Budget
+    stack: ExitStack
+    notices: list[Notice]
+    has_role: HasRole = lambda _: False
+    """A Parquet part to which the user gave a role is not joined to the others."""
+    one_log: bool = False
+    """Only target rows are wanted, so the Parquet files of a folder follow each other."""
+
+    def joined(self, files: list[File], folder: str, prefix: str) -> list[File]:
+        return join_parts(files, folder, prefix, self.budget, self.has_role, self.one_log)
 
 
 def members(archive: zipfile.ZipFile, name: str, budget: Budget) -> list[zipfile.ZipInfo]:
@@ -115,26 +122,21 @@ def _prefixed(files: Iterable[File], prefix: str) -> list[File]:
     return [replace(file, name=prefix + file.name) for file in files]
 
 
-def _in_folder(folder: Location, prefix: str, budget: Budget, has_role: HasRole) -> list[File]:
-    where, files = printable(str(folder)), []
-    refuse_partition_of_delta(folder)
+def _in_folder(folder: Location, prefix: str, listing: Listing) -> list[File]:
+    where, files, budget = printable(str(folder)), [], listing.budget
+    refuse_part_of_table(folder)
     for file in files_under(folder):
-        budget.count_entries(1, where)
+        # A log that is streamed may have any number of parts.
+        budget.count_entries(int(not listing.one_log), where)
         files.append(file)
     refuse_incomplete(files, where)
     kept = _prefixed((f for f in live_files(files, where, budget) if not _litter(f.name)), prefix)
     name = folder.resolve().name if isinstance(folder, Path) else folder.name
-    return join_parts(kept, printable(name), prefix, budget, has_role)
+    return listing.joined(kept, printable(name), prefix)
 
 
-def _in_zip(
-    file: File,
-    prefix: str,
-    budget: Budget,
-    stack: ExitStack,
-    notices: list[Notice],
-    has_role: HasRole,
-) -> list[File]:
+def _in_zip(file: File, prefix: str, listing: Listing) -> list[File]:
+    budget, stack = listing.budget, listing.stack
     archive = stack.enter_context(zipfile.ZipFile(stack.enter_context(file.seekable(budget))))
     files, sizes = [], {}
     for info in members(archive, file.name, budget):
@@ -143,8 +145,8 @@ def _in_zip(
         sizes[prefix + name] = min(info.compress_size, file.size)
     refuse_incomplete(files, file.name)
     files = live_files(sorted(files, key=lambda member: member.name), file.name, budget)
-    files = join_parts(_prefixed(files, prefix), stem_of(file.name), prefix, budget, has_role)
-    files = _keep_data(files, file.name, notices)
+    files = listing.joined(_prefixed(files, prefix), stem_of(file.name), prefix)
+    files = _keep_data(files, file.name, listing.notices)
     stored = [part for member in files for part in parts_of(member)]
     binary = all(suffix_of(member.name) in ARRAY_SUFFIXES for member in stored)
     for member in stored:
@@ -174,19 +176,21 @@ def gunzipped(file: File, budget: Budget) -> File:
     return replace(file, size=size, open=unpack, packed=True)
 
 
-def flatten(sources: Iterable[object]) -> list[Location | Upload]:
-    flat: list[Location | Upload] = []
+def flatten(sources: Iterable[object]) -> list[Located]:
+    flat: list[Located] = []
     for source in sources:
-        if isinstance(source, Upload):
+        if isinstance(source, Upload | FrameFile):
             flat.append(source)
+        elif hasattr(source, "iloc") and hasattr(source, "columns"):
+            flat.append(FrameFile(FRAME, 0, io.BytesIO, table=frame_table(source, FRAME)))
         elif isinstance(source, str | os.PathLike | Address):
             flat.append(locate(source))
         elif isinstance(source, list | tuple | Iterator):
             flat += flatten(source)
         else:
             raise InputError(
-                f"A {type(source).__name__} is not a path. Give paths, or build the data with "
-                "ShiftData.from_arrays."
+                f"A {type(source).__name__} is not a path. Give paths or DataFrames, or build the "
+                "data with ShiftData.from_arrays."
             )
     return flat
 
@@ -203,40 +207,33 @@ def short_names(paths: list[Path]) -> dict[Path, str]:
     return {}
 
 
-def gather(
-    sources: Sequence[Location | Upload],
-    budget: Budget,
-    stack: ExitStack,
-    notices: list[Notice],
-    has_role: HasRole = lambda _: False,
-) -> list[File]:
-    """List the files to read. Archives stay open until `stack` closes.
-
-    The Parquet parts of a folder or an archive come as one file, but for those that have a role.
-    """
+def gather(sources: Sequence[Located], listing: Listing) -> list[File]:
+    """List the files to read. The Parquet parts of a folder or an archive come as one file."""
     if not sources:
         raise InputError("No data was given. Give one or more files, or a folder.")
-    names = short_names([Path(str(each)) for each in sources if not isinstance(each, Upload)])
+    names = short_names([Path(str(each)) for each in sources if isinstance(each, Location)])
     files: list[File] = []
     for source in dict.fromkeys(sources):
         with reading(printable(source.name)):
-            if isinstance(source, Upload):
+            if isinstance(source, FrameFile):
+                found: list[File] = [source]
+            elif isinstance(source, Upload):
                 content = source.content
-                listing = [File(printable(source.name), len(content), partial(io.BytesIO, content))]
+                found = [File(printable(source.name), len(content), partial(io.BytesIO, content))]
             elif source.is_dir():
                 prefix = printable(f"{names[Path(str(source))]}/") if len(sources) > 1 else ""
-                inside = _in_folder(source, prefix, budget, has_role)
-                listing = _keep_data(inside, printable(str(source)), notices)
+                inside = _in_folder(source, prefix, listing)
+                found = _keep_data(inside, printable(str(source)), listing.notices)
             elif source.is_file():
-                listing = [file_at(source, names[Path(str(source))])]
+                found = [file_at(source, names[Path(str(source))])]
             else:
                 cause = "is not a regular file" if source.exists() else "does not exist"
                 raise InputError(f"{printable(str(source))} {cause}. Check the path.")
-        for file in listing:
+        for file in found:
             with reading(file.name):
-                if suffix_of(file.name) == ".zip" and format_of(file, budget) == "zip":
-                    prefix = f"{file.name}/" if len(sources) > 1 or len(listing) > 1 else ""
-                    files += _in_zip(file, prefix, budget, stack, notices, has_role)
+                if suffix_of(file.name) == ".zip" and format_of(file, listing.budget) == "zip":
+                    prefix = f"{file.name}/" if len(sources) > 1 or len(found) > 1 else ""
+                    files += _in_zip(file, prefix, listing)
                 else:
                     files.append(file)
     seen: dict[str, int] = {}

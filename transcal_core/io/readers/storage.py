@@ -14,7 +14,8 @@ from urllib.parse import quote, unquote
 import pyarrow as pa
 
 from transcal_core.base.errors import InputError
-from transcal_core.io.readers.failures import printable, store_error
+from transcal_core.data.user_array import printable
+from transcal_core.io.readers.failures import store_error
 from transcal_core.io.readers.file import File
 
 # A drive letter is no scheme.
@@ -92,7 +93,7 @@ def locate(source: "str | os.PathLike[str] | Address") -> Location:
         return Path(os.path.expanduser(source))  # noqa: PTH111 (never raises)
     import pyarrow.fs
 
-    shown = printable(unquote(re.sub(r"(?<=://)[^/@:]*:.*@", "", source).partition("?")[0]))
+    shown = printable(re.sub(r"(?<=://)[^/@:]*:.*@", "", source).partition("?")[0])
     try:
         # Options are left alone; a key may hold spaces and accents, which a URI may not.
         key, mark, options = source.partition("?")
@@ -107,7 +108,13 @@ def locate(source: "str | os.PathLike[str] | Address") -> Location:
         ) from None
     if filesystem.type_name == "local":
         return Path(path)
-    return Address(shown.rstrip("/"), path.rstrip("/"), filesystem)
+    decoded = Address(shown.rstrip("/"), path.rstrip("/"), filesystem)
+    # A key is typed as the store lists it, as in hour=10%3A00, or else as a URL spells it.
+    typed = decoded.shown.partition("://")[2]
+    if typed == decoded.path or unquote(typed) != decoded.path:
+        return decoded
+    literal = replace(decoded, path=typed)
+    return decoded if not literal.exists() and decoded.exists() else literal
 
 
 def contains(outer: Location, inner: Location) -> bool:
@@ -121,10 +128,10 @@ def contains(outer: Location, inner: Location) -> bool:
             and any(path.is_file() and path.samefile(found) for path in outer.rglob("*"))
         ):
             return True
+        if not outer.exists():
+            return outer.resolve() == found
         # On a disk that ignores case, two spellings can be one file.
-        return outer.exists() and any(
-            path.exists() and path.samefile(outer) for path in (found, *found.parents)
-        )
+        return any(path.exists() and path.samefile(outer) for path in (found, *found.parents))
     if isinstance(outer, Address) and isinstance(inner, Address):
         same_store = outer.filesystem.type_name == inner.filesystem.type_name
         return same_store and PurePosixPath(inner.path).is_relative_to(outer.path)

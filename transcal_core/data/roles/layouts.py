@@ -1,0 +1,129 @@
+"""The columns that other tools write, as rows of one table."""
+
+import re
+from dataclasses import dataclass, replace
+
+from transcal_core.base.notices import Notice
+from transcal_core.data.columns import SCORE_ROLES, TOP_SCORE, WEAK, Group, make_group, regrouped
+from transcal_core.data.tables import cells
+from transcal_core.data.tables.table import Table
+
+
+@dataclass(frozen=True)
+class ToolLayout:
+    """Each pattern is a regular expression for a whole header, nested ones included."""
+
+    tool: str
+    signs: tuple[str, ...]
+    """The layout is recognised when each of these matches a header."""
+    scores: str = ""
+    """Scores that the general rules would miss. The first group, if any, is the class."""
+    kind: str = "probabilities"
+    truth: str = ""
+    """The header of the true labels; or, with {} for that header, how the scores' begin."""
+    predicted: str = ""
+    """A header that must turn out to hold predictions, since people use it for the truth too."""
+
+
+# As in `data.columns`, of rival scores the lowest rank is read.
+_RANKS = {"logits": 0, "probabilities": 2, TOP_SCORE: 2, "scores": WEAK - 1}
+_PIPELINE = "Hugging Face pipelines"
+LAYOUTS = (
+    ToolLayout("tidymodels", (r"\.pred_.+",), r"\.pred_(?!class$)(.+)"),
+    ToolLayout("caret", ("pred", "obs"), truth="obs"),
+    ToolLayout("PyCaret", ("prediction_label", "prediction_score_.+"), "prediction_score_(.+)"),
+    ToolLayout("PyCaret", ("prediction_label", "prediction_score"), "prediction_score", TOP_SCORE),
+    ToolLayout("PyCaret", ("Label", "Score(_.+)?"), predicted="Label"),
+    ToolLayout("H2O", ("predict", r"p-?\d+"), r"p(-?\d+)"),
+    ToolLayout("H2O", ("predict",)),
+    ToolLayout("CatBoost", ("RawFormulaVal(:.+)?",), "RawFormulaVal(?::Class=(.+))?", "logits"),
+    ToolLayout("CatBoost", ("Probability:Class=.+",), "Probability:Class=(.+)"),
+    ToolLayout("CatBoost", ("SampleId", "Probability")),
+    ToolLayout("NannyML", ("y_pred_proba(_.+)?",), "y_pred_proba(?:_(.+))?"),
+    ToolLayout("Evidently", ("target", "prediction"), "prediction", "scores"),
+    ToolLayout("Spark ML", (r"probability\.type", r"probability\.values"), r"probability\.values"),
+    ToolLayout(_PIPELINE, ("label", "score"), predicted="label"),
+    ToolLayout(_PIPELINE, ("labels", "scores", r"scores\..+")),
+    ToolLayout(_PIPELINE, (r"outputs\.label", r"outputs\.score")),
+    ToolLayout("BigQuery ML", (r"predicted_.+_probs\.label",), truth="predicted_{}_probs."),
+    ToolLayout(
+        "Vertex AI",
+        (r".+\.(displayNames|classes)", r".+\.(confidences|scores)"),
+        truth="predicted_{}.",
+    ),
+    ToolLayout("Vertex AI", (".+_.+_scores",), truth="{}_"),
+    ToolLayout(
+        "Azure ML", ("Scored Labels", "Scored Probabilities.*"), "Scored Probabilities(?:_(.+))?"
+    ),
+    ToolLayout(
+        "Ludwig",
+        (".+_predictions", ".+_probabilities_.+"),
+        ".+?_probabilities_(.+)",
+        truth="{}_probabilities_",
+    ),
+    ToolLayout("SageMaker", ("predicted_label", "probabilit(y|ies)")),
+)
+
+
+def _score_group(table: Table, layout: ToolLayout) -> Group | None:
+    headers = table.headers or ()
+    matches = [(at, re.fullmatch(layout.scores, header)) for at, header in enumerate(headers)]
+    members = [(at, match[1] if match.lastindex else "") for at, match in matches if match]
+    members = [member for member in members if member[1]] or members
+    if not members:
+        return None
+    (first, name), rank = members[0], _RANKS[layout.kind]
+    if len(members) > 1:
+        if [name.casefold() for _, name in members] == ["true", "false"]:
+            members.reverse()
+        key = headers[first].removesuffix(name).rstrip("_=") + "_*"
+        return make_group(key, members, layout.kind, rank)
+    if layout.kind == "scores":
+        # So plain a name may hold predicted classes, or stand beside better scores.
+        values = cells.sample_numbers(table, first)
+        if values is None or not cells.share_of_fractions(values):
+            return None
+    return Group(
+        headers[first], (first,), (name,) if name else None, layout.kind, min(rank + 1, WEAK - 1)
+    )
+
+
+def _truth(layout: ToolLayout, groups: list[Group], table: Table) -> Group | None:
+    headers = table.headers or ()
+    if any(group.role == "labels" and group.rank < WEAK for group in groups):
+        return None
+    free = [group for group in groups if group.role is None and len(group.positions) == 1]
+    if "{}" not in layout.truth:
+        # obs may also number the observations.
+        named = (group for group in free if group.key == layout.truth)
+        return next(
+            (g for g in named if len(cells.distinct(table, g.positions[0])) < table.rows), None
+        )
+    scored = [headers[group.positions[0]] for group in groups if group.role in SCORE_ROLES]
+    fits = [g for g in free if any(h.startswith(layout.truth.format(g.key)) for h in scored)]
+    return max(fits, key=lambda group: len(group.key), default=None)
+
+
+def with_layout(table: Table, groups: list[Group]) -> tuple[list[Group], ToolLayout | None]:
+    """Return the groups as the first layout that fits has them, and that layout."""
+    headers = table.headers or ()
+    for layout in LAYOUTS:
+        signs = (re.compile(sign).fullmatch for sign in layout.signs)
+        if not all(any(map(sign, headers + table.nested)) for sign in signs):
+            continue
+        if layout.scores:
+            if (scores := _score_group(table, layout)) is None:
+                continue
+            groups = regrouped(groups, scores)
+        if layout.truth and (truth := _truth(layout, groups, table)):
+            groups = regrouped(groups, replace(truth, role="labels"))
+        return groups, layout
+    return groups, None
+
+
+def layout_notices(layout: ToolLayout | None, predicted: str | None) -> list[Notice]:
+    """Name the layout, once it is known which column holds the predictions."""
+    if layout is None or layout.predicted not in ("", predicted):
+        return []
+    message = f"The columns are recognised as the layout of {layout.tool}."
+    return [Notice("layout-recognised", message, level="info")]

@@ -1,0 +1,165 @@
+"""A column of predicted classes: tell it from the truth, and check the scores against it."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from transcal_core.base.errors import Option, role_option
+from transcal_core.base.notices import Notice
+from transcal_core.data.class_patterns import class_patterns
+from transcal_core.data.columns import PREDICTIONS, TOP_SCORE, WEAK, Group
+from transcal_core.data.labels import is_unknown, plain_label
+from transcal_core.data.names import words
+from transcal_core.data.roles.draft import Draft
+from transcal_core.data.roles.score_sample import ScoreSample, classes_in
+from transcal_core.data.user_array import quoted
+
+_PREDICTED = {"pred", "preds", "predict", "predicted", "prediction", "predictions", "yhat", "hat"}
+_PREDICTED |= {"scored"}
+_FILLERS = {"y", "label", "labels", "class", "name", "idx", "index", "model", "detailed"}
+_EITHER = {"label", "labels", "class", "name", "id", "idx", "index", "text"}
+# With fewer rows, true labels could match the scores by chance.
+_TELLING_ROWS, _SUSPECT_ROWS = 20, 100
+# In standard errors.
+_LEAST_ASSOCIATION = 3.0
+
+
+def names_predictions(header: str) -> bool:
+    return not _PREDICTED.isdisjoint(words(header))
+
+
+def named_predictions(draft: Draft, classes: Collection[str]) -> Group | None:
+    """Return the column whose name and values say that it holds predicted classes."""
+    known, fitting = set(map(plain_label, classes)), []
+    for group in draft.groups:
+        said = set(words(group.key))
+        if group.role is None and len(group.positions) == 1 and names_predictions(group.key):
+            values = set(map(plain_label, classes_in(draft.table, group.positions[0])))
+            fits = values <= known if known else bool(class_patterns(draft.headers, values))
+            signs = fits, said <= _PREDICTED | _FILLERS
+            if values and any(signs):
+                fitting.append((signs, group))
+    return max(fitting, key=lambda each: each[0])[1] if fitting else None
+
+
+def _association(first: list[str], second: list[str]) -> float:
+    """Return by how many standard errors two columns agree more often than chance has it."""
+    values, codes = np.unique(first + second, return_inverse=True)
+    a, b = codes.reshape(2, -1)
+    pairs = np.bincount(a, minlength=len(values)) @ np.bincount(b, minlength=len(values))
+    chance = float(pairs) / len(a) ** 2
+    return float((np.mean(a == b) - chance) / np.sqrt(max(chance * (1 - chance), 1e-9) / len(a)))
+
+
+def likely_truth(sample: ScoreSample, groups: list[Group], predicted: Group | None) -> Group | None:
+    """Return the column, of those that no clear name settles, that behaves as true labels do."""
+    width, best = max(3, sample.shares.shape[1] + 1), (_LEAST_ASSOCIATION, None)
+    guesses = sample.labels(predicted.positions[0]) if predicted else None
+    if guesses is not None:
+        width = max(width, 2 * len(set(guesses)))
+    found: tuple[float, Group | None] = best
+    for group in groups:
+        open_role = group.role is None or (group.role == "labels" and group.rank >= WEAK)
+        if not open_role or len(group.positions) > 1 or group is predicted:
+            continue
+        if not 1 < sample.count_classes(group.positions[0]) <= width:
+            continue
+        labels = sample.labels(group.positions[0])
+        if guesses is not None:
+            pair = labels, guesses
+        elif (classes := sample.by_name(labels)) is not None:
+            pair = list(map(str, classes)), list(map(str, sample.shares.argmax(axis=1)))
+        else:
+            continue
+        if labels != guesses and (strength := _association(*pair)) > found[0]:
+            found = strength, group
+    return found[1]
+
+
+def says_truth(group: Group) -> bool:
+    """Only `label` and `class` are used for predictions too; y_true and target are not."""
+    return not set(words(group.key)) <= _EITHER
+
+
+def mistaken_for_truth(draft: Draft, sample: ScoreSample, truths: Collection[str]) -> Group | None:
+    """Return a column such as `label` that follows from the scores while another is the truth.
+
+    `truths` are the label columns, of any table, that do not follow from the scores.
+    """
+    groups, chosen = draft.groups, draft.chosen
+    named = [group for group in draft.rivals("labels") if len(group.positions) == 1]
+    for group in named:
+        at = group.positions[0]
+        if draft.by_user(group.key) or says_truth(group) or not sample.explains(at):
+            continue
+        if any(other.key in chosen for other in named if other is not group):
+            return group
+        if len(sample.rows) < _TELLING_ROWS:
+            continue
+        usual = draft.layout is not None and draft.layout.predicted == group.key
+        if truths and group.key not in chosen and (usual or group.rank >= WEAK):
+            return group
+        own = sample.labels(at)
+        for other in (other for other in named if other.rank < WEAK):
+            pairs = set(zip(own, sample.labels(other.positions[0]), strict=True))
+            # The same labels in another spelling pair off one to one.
+            if len({pair for pair in pairs if not is_unknown(pair[1])}) > len(set(own)):
+                return group
+        if group.key not in chosen and likely_truth(sample, groups, replace(group, role=None)):
+            return group
+    return None
+
+
+def disagreement(draft: Draft, sample: ScoreSample) -> Notice | None:
+    """Say where the predictions are not the classes of highest score, and what would explain it."""
+    predicted, scores = draft.best(PREDICTIONS), draft.best("logits")
+    if predicted is None or scores is None or scores.role == TOP_SCORE:
+        return None
+    labels = sample.labels(predicted.positions[0])
+    classes = sample.classes(labels)
+    if classes is None or not (share := sample.share_differing(classes)):
+        return None
+    message = (
+        f"{sample.table.where}: {quoted(predicted.key)} is not the class with the highest score "
+        f"on {max(share, 0.001):.1%} of rows."
+    )
+
+    def spelled(position: int) -> str:
+        if len(sample.names) > 1:
+            return sample.names[position]
+        plain = labels[int(np.argmax(classes == position))]
+        names = classes_in(sample.table, predicted.positions[0])
+        return next((name for name in names if plain_label(name) == plain), plain)
+
+    advice = "Check that each score column belongs to the class that it is read as."
+    options: tuple[Option, ...] = ()
+    if (threshold := sample.threshold(classes)) is not None:
+        second = spelled(1)
+        message += f" A threshold of {threshold:g} on the class {quoted(second)} explains it."
+        options = Option("positive_class", second), Option("decision_threshold", f"{threshold:g}")
+        advice = f"To judge those decisions, use {options[0]} and {options[1]}."
+    elif sample.lone and sample.threshold(np.where(classes < 0, -1, 1 - classes)) is not None:
+        message += f" The score seems to belong to the class {quoted(spelled(0))}."
+        advice = "If so, add a column for the other class, and head them prob_<class>."
+    return Notice("predictions-differ", message, advice, options=options)
+
+
+def suspect_labels(draft: Draft, sample: ScoreSample) -> Notice | None:
+    """Warn of labels that follow from the scores on every row, though nothing else is the truth."""
+    labels = draft.best("labels")
+    if labels is None or len(labels.positions) > 1 or labels.key in draft.chosen:
+        return None
+    if draft.best(PREDICTIONS) or says_truth(labels):
+        return None
+    classes = sample.classes(sample.labels(labels.positions[0]))
+    if classes is None or (classes >= 0).sum() < _SUSPECT_ROWS or sample.share_differing(classes):
+        return None
+    option = role_option(draft.prefix + labels.key, PREDICTIONS)
+    return Notice(
+        "labels-match-scores",
+        f"{draft.table.where}: {quoted(labels.key)} is the class with the highest score on all "
+        f"{(classes >= 0).sum():,} rows checked, so it may hold predictions and not true labels.",
+        f"If it does, say so with {option}.",
+        options=(option,),
+    )

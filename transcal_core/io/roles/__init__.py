@@ -1,1 +1,0 @@
-"""Which array or column holds what, and which rows belong to which split."""

@@ -1,0 +1,1 @@
+"""Which files, arrays and rows belong to which split."""
