@@ -25,9 +25,10 @@ from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.by_class import by_class
 from transcal_core.analysis.model_faults import ranking_fell
 from transcal_core.base.arrays import Bools, Floats
-from transcal_core.base.confusion import BINARY_METRICS, margins, row_metrics
+from transcal_core.base.confusion import margins, row_metrics
 from transcal_core.base.logistic import sigmoid
 from transcal_core.data.label_sample import draw_from_known
+from transcal_core.estimation.accuracy.tuning import TUNING
 from transcal_core.estimation.accuracy.two_classes import chances_of_positive
 from transcal_core.estimation.binary.metrics import estimate_metrics
 from transcal_core.estimation.binary.positive_chances import (
@@ -38,6 +39,7 @@ from transcal_core.estimation.options import Options
 
 SHRINKAGES = tuple(product((0.0, 2.0, 3.0, 4.0), (0.0, 0.25, 0.5)))
 DOUBTS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
+BINARY_METRICS = ("precision", "recall", "f1", "roc_auc", "positive_rate")
 COVERAGE, REFIT_ROWS = 0.9, 200
 # Families that share their data are left out together.
 _SAME_DATA = {"distilbert": "reviews", "labelshift": "reviews", "noshift": "reviews"}
@@ -88,7 +90,9 @@ class Case:
         """Return the value, lower end and upper end of each metric, shape (3, metrics)."""
 
         def compute() -> Floats:
-            chances = chances_of_positive(self.task.problem, Options(), tuning=tuning)
+            chances = chances_of_positive(
+                self.task.problem, Options(tuning=replace(TUNING, binary=tuning))
+            )
             found = estimate_metrics(chances, self.target >= self.cut)
             return np.array([(found[name][0], *found[name][1]) for name in BINARY_METRICS]).T
 

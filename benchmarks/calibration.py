@@ -19,6 +19,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds one family_name.npz a task")
     parser.add_argument("--tabular", type=Path, help="a second folder, reported apart")
+    parser.add_argument(
+        "--self-trained", type=Path, help="more self-trained tasks, never fitted on"
+    )
     parser.add_argument("--fresh", type=Path, help="tasks that never help to fit a constant")
     parser.add_argument("--draws", type=int, default=10, help="labelled samples a task")
     parser.add_argument(
@@ -32,7 +35,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         help="add promised against real errors at 0.8, 0.9 and 0.95",
     )
     options = parser.parse_args(arguments)
-    folders = {"Shifted": options.folder, "Tabular": options.tabular, "Fresh": options.fresh}
+    folders = {
+        "Shifted": options.folder,
+        "Tabular": options.tabular,
+        "Self-trained": options.self_trained,
+        "Fresh": options.fresh,
+    }
     paths = {name: sorted(path.glob("*.npz")) for name, path in folders.items() if path}
     for name, found in paths.items():
         if not found:

@@ -18,14 +18,12 @@ from transcal_core.estimation.accuracy.rows import row_signal
 from transcal_core.estimation.accuracy.tuning import ROW_SIGNALS, TUNING, Rule, Tuning
 from transcal_core.estimation.options import Options
 
-_CANDIDATES = ("vote", "clusters", "closeness", "probe", "balanced", "confidence", "atc")
+_CANDIDATES = ("vote", "clusters", "closeness", "probe", "doc")
 # With a network's features at hand, its confidence is what is being checked, and has no say.
-_FOR_LAST_LAYER = [*combinations(_CANDIDATES[:5], 3), _CANDIDATES[:5]]
-# Elsewhere the vote's level is unsound: whitening raw inputs mostly amplifies noise. Few tasks have
-# such features, so they choose only which one estimate to leave out.
-_FOR_OTHER_FEATURES = [*combinations(_CANDIDATES[1:], 5)]
-_FOR_LOGITS = [*combinations(_CANDIDATES[1:], 3), *_FOR_OTHER_FEATURES]
-_REACHES = [step / 100 for step in range(10, 51)]
+_FOR_LAST_LAYER = [*combinations(_CANDIDATES[:4], 3)]
+# Elsewhere the vote's level is unsound: whitening raw inputs mostly amplifies noise.
+_FOR_OTHERS = [*combinations(_CANDIDATES[1:], 3)]
+_WIDTHS = [step / 100 for step in range(10, 51)]
 _COVERAGE = 0.9
 _ROWS_A_TASK = 500
 _OPTIONS = Options()
@@ -39,13 +37,16 @@ def choose(tasks: Sequence[Task]) -> Tuning:
         for inputs in ("last-layer", "other-features")
     )
     logits = [task.on_logits for task in tasks]
-    (on_logits,) = _with_reach([(logits, _rule(TUNING.logits, logits, _FOR_LOGITS, ROW_SIGNALS))])
-    on_layer, on_other = _with_reach(
+    (on_logits,) = _with_width([(logits, _rule(TUNING.logits, logits, _FOR_OTHERS, ROW_SIGNALS))])
+    on_layer, on_other = _with_width(
         [
-            (layer, _rule(TUNING.last_layer, layer, _FOR_LAST_LAYER, ROW_SIGNALS)),
+            (
+                layer,
+                _rule(TUNING.last_layer, layer, _FOR_LAST_LAYER, ROW_SIGNALS),
+            ),
             (
                 other,
-                _rule(TUNING.other_features, other, _FOR_OTHER_FEATURES, ("confidence", "vote")),
+                _rule(TUNING.other_features, other, _FOR_OTHERS, ("confidence", "vote")),
             ),
         ]
     )
@@ -64,20 +65,24 @@ def _rule(
     many = [task for task in tasks if task.data.n_classes > 2]
     if not many:
         return shipped
-    names = min(ensembles, key=lambda names: np.mean([_error(task, names) for task in many]))
+    names = min(ensembles, key=lambda names: np.mean([_error(t, names) for t in many]))
     weights = dict(zip(signals, _row_weights(tasks, signals).round(2).tolist(), strict=True))
     return replace(
-        shipped, estimates=names, row_weights=tuple(weights.get(s, 0.0) for s in ROW_SIGNALS)
+        shipped,
+        estimates=names,
+        row_weights=tuple(weights.get(s, 0.0) for s in ROW_SIGNALS),
     )
 
 
-def _with_reach(groups: list[tuple[list[Task], Rule]]) -> list[Rule]:
-    """Give the rules the one reach with the best interval score that covers each group's tasks."""
+def _with_width(groups: list[tuple[list[Task], Rule]]) -> list[Rule]:
+    """Give the rules the one width with the best interval score that covers each group's tasks."""
     groups = [([t for t in tasks if t.data.n_classes > 2], rule) for tasks, rule in groups]
 
-    def cost(reach: float) -> tuple[float, float]:
+    def cost(width: float) -> tuple[float, float]:
         scores = [
-            np.array([_interval(task, rule.estimates, reach) for task in tasks])
+            np.array(
+                [_interval(task, replace(rule, width=width, row_weights=())) for task in tasks]
+            )
             for tasks, rule in groups
             if tasks
         ]
@@ -86,8 +91,8 @@ def _with_reach(groups: list[tuple[list[Task], Rule]]) -> list[Rule]:
 
     if not any(tasks for tasks, _ in groups):
         return [rule for _, rule in groups]
-    reach = min(_REACHES, key=cost)
-    return [replace(rule, reach=reach) for _, rule in groups]
+    width = min(_WIDTHS, key=cost)
+    return [replace(rule, width=width) for _, rule in groups]
 
 
 @cache
@@ -97,16 +102,15 @@ def _case(task: Task) -> binary.Case:
 
 @cache
 def _error(task: Task, names: tuple[str, ...]) -> float:
-    rule = replace(TUNING.logits, estimates=names)
-    belief = combine(task.problem, _OPTIONS, Tuning(rule, rule, rule))
-    return abs(belief.accuracy - float(task.correct.mean()))
+    rule = Rule(names, 0.0, ())
+    options = Options(tuning=Tuning(rule, rule, rule))
+    return abs(combine(task.problem, options).accuracy - float(task.correct.mean()))
 
 
 @cache
-def _interval(task: Task, names: tuple[str, ...], reach: float) -> tuple[bool, float]:
+def _interval(task: Task, rule: Rule) -> tuple[bool, float]:
     """Return whether the interval holds the truth, and its score."""
-    rule = Rule(names, reach, row_weights=())
-    low, high = combine(task.problem, _OPTIONS, Tuning(rule, rule, rule)).interval
+    low, high = combine(task.problem, Options(tuning=Tuning(rule, rule, rule))).interval
     truth = float(task.correct.mean())
     return low <= truth <= high, interval_score(truth, low, high)
 

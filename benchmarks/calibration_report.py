@@ -5,14 +5,25 @@ from collections.abc import Iterable, Iterator, Sequence
 import pandas as pd
 
 from benchmarks.calibration_results import Results
+from benchmarks.calibration_tasks import SAMPLE_ROWS, TOLD
 
+_GROUPS = ("Shifted", "Tabular", "Controls", "Self-trained")
+_ADVICE = {
+    "apply": "Told to apply",
+    "harmful_apply": "Of those, ECE rose",
+    "apply_and_missed": "Of those, the interval missed",
+    "large_gain": "Large gains",
+    "large_gain_applied": "Of those, told to apply",
+    "label_first": "Told to label",
+}
+# Bands of the label-free estimate's error.
+_BANDS = {"Under 5": 0.0, "5 to 12": 0.05, "Over 12": 0.12}
 _SUMMARY = {
     "ece": "ECE",
     "error": "Accuracy error",
     "covered": "Coverage",
     "width": "Width",
     "interval_score": "Interval score",
-    "label_first": "Told to label",
 }
 _DIAGRAM = {
     "bin_error": "Error a bin",
@@ -40,9 +51,32 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
 def report(results: Results) -> Iterator[str]:
     """Yield the tables."""
     auto = results.variants["Default"]
-    names = [name for name in ("Shifted", "Tabular", "Controls") if results.size(name)]
+    names = [name for name in _GROUPS if results.size(name)]
     groups = {name: results.group == name for name in names}
     yield _summary("`auto`, each family left out", {g: auto[rows] for g, rows in groups.items()})
+
+    advised = {name: auto[rows] for name, rows in groups.items()}
+    advised["Shifted, told whether self-trained"] = results.variants[TOLD][groups[names[0]]]
+    if len(results.fresh):
+        advised["Fresh"] = results.fresh
+    yield table(
+        "The advice without labels",
+        ["Tasks", "In all", *_ADVICE.values()],
+        (
+            [name, len(scores), *(int(scores[key].sum()) for key in _ADVICE)]
+            for name, scores in advised.items()
+        ),
+    )
+    labelled = results.variants[f"{SAMPLE_ROWS} target labels"]
+    band = pd.cut(auto.error, [*_BANDS.values(), 1.0], right=False, labels=list(_BANDS))
+    yield table(
+        f"The interval with {SAMPLE_ROWS} labels",
+        ["Error without labels", "Tasks", "Coverage", "Width"],
+        (
+            [name, len(scores), scores.covered.mean(), scores.width.mean()]
+            for name, scores in [*labelled.groupby(band, observed=True), ("All", labelled)]
+        ),
+    )
 
     # A method that runs on only some tasks would have a mean that compares with nothing.
     methods = results.methods.dropna(axis=1)
@@ -67,7 +101,7 @@ def report(results: Results) -> Iterator[str]:
             f"{name}: {variant[0].lower()}{variant[1:]}": scores[rows]
             for name, rows in groups.items()
             for variant, scores in results.variants.items()
-            if variant != "Default" and name != "Controls"
+            if variant not in ("Default", TOLD) and name in _GROUPS[:2]
         },
     )
     if len(results.fresh):

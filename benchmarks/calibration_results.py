@@ -15,7 +15,6 @@ from benchmarks.calibration_tasks import (
     method_scores,
     variant_scores,
 )
-from transcal_core.estimation.accuracy.assessment import assess
 from transcal_core.estimation.accuracy.tuning import Tuning
 from transcal_core.estimation.options import Options
 
@@ -27,7 +26,7 @@ class Results:
     """Each frame has one row a task."""
 
     group: pd.Series
-    """One of Shifted, Tabular and Controls."""
+    """One of Shifted, Tabular, Self-trained and Controls."""
     methods: pd.DataFrame
     estimates: pd.DataFrame
     variants: dict[str, pd.DataFrame]
@@ -56,19 +55,20 @@ def run(paths: Mapping[str, Sequence[Path]], draws: int) -> Results:
         for task in map(Task.read, paths[group])
     }
     print("Fitting the constants without each family", file=sys.stderr, flush=True)
+    fitting = [task for task, group in groups.items() if group != "Self-trained"]
     left_out = {
-        origin: choose([task for task in groups if task.origin != origin])
+        origin: choose([task for task in fitting if task.origin != origin])
         for origin in sorted({task.origin for task in groups})
     }
-    fitted, methods, estimates, variants = choose(list(groups)), {}, {}, {}
+    fitted, methods, estimates, variants = choose(fitting), {}, {}, {}
     for done, task in enumerate(groups, 1):
         print(f"[{done}/{len(groups)}] {task.name}", file=sys.stderr, flush=True)
         scores = variants[task.name] = variant_scores(task, left_out[task.origin], draws)
-        scores[SHIPPED] = assessment_scores(task, assess(task.problem, Options()))
+        scores[SHIPPED] = assessment_scores(task, Options())
         methods[task.name] = method_scores(task) | {"auto": scores["Default"]["ece"]}
         estimates[task.name] = estimate_errors(task)
     fresh = {
-        task.name: assessment_scores(task, assess(task.problem, Options()))
+        task.name: assessment_scores(task, Options())
         for task in map(Task.read, paths.get("Fresh", ()))
     }
 

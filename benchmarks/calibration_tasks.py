@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from transcal_core import InputError, ShiftData, load
+from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.arrays import Bools
 from transcal_core.base.binning import bin_edges, bin_index
 from transcal_core.base.memo import remembered
 from transcal_core.base.metrics import ece
 from transcal_core.base.softmax import top_confidence
+from transcal_core.data import TargetLabels
 from transcal_core.data.label_sample import draw_from_known
 from transcal_core.estimation.accuracy.assessment import Assessment, assess
 from transcal_core.estimation.accuracy.diagram import estimate_bins, estimate_ece
@@ -23,11 +25,15 @@ from transcal_core.methods.table import METHODS, missing_input
 
 CONTROLS = ("noshift", "labelshift")
 SAMPLE_ROWS = 50
+TOLD = "Told whether self-trained"
 ON_SCORES = "transcal --weights scores"
 # A task counts as harmed when its ECE is this far above temperature scaling's.
 HARM = 0.05
 # Families that share their data are left out together.
 _SAME_DATA = {"distilbert": "reviews", "topics": "intents", "overlap": "digits"}
+_SELF_TRAINING = ("bnm", "mcc", "pseudo")
+# `apply` is harmful if it raises ECE by the first figure. A gain of the second is a large one.
+HARMFUL_APPLY, LARGE_GAIN = 0.02, 0.1
 _TRAINING = ("source_train_features", "source_train_logits", "source_train_labels")
 
 Scores = dict[str, float]
@@ -69,6 +75,11 @@ class Task:
         return self.family not in CONTROLS
 
     @property
+    def self_trained(self) -> bool:
+        """Whether the name says that the model was trained to be confident on its target."""
+        return self.family == "self-trained" or self.name.split("_")[-1] in _SELF_TRAINING
+
+    @property
     def correct(self) -> Bools:
         correct: Bools = self.problem.target_predictions == self.data.target_labels
         return correct
@@ -108,11 +119,19 @@ def estimate_errors(task: Task) -> Scores:
     return {title: value - float(task.correct.mean()) for title, value in values.items()}
 
 
-def assessment_scores(task: Task, assessment: Assessment) -> Scores:
-    """Score an assessment against the target labels."""
+def assessment_scores(task: Task, options: Options, sample: TargetLabels | None = None) -> Scores:
+    """Score `auto` against the target labels. Its ECE leaves a labelled sample's rows out."""
+    analysis = Analysis(task.problem.data, options, sample, task.problem)
+    assessment, rest = analysis.assessment, np.ones(len(task.correct), bool)
+    rest[analysis.labels.rows] = False
+    # With a sample the advice would also fit `refit`, which has a benchmark of its own.
+    action = "" if sample else analysis.advice.action
     accuracy, (low, high) = float(task.correct.mean()), assessment.interval
-    error = task.ece_at(assessment.temperature)
-    excess = error - task.ece_at(task.problem.source_temperature)
+    error = task.ece_at(assessment.temperature, rest)
+    excess, gain = (
+        error - task.ece_at(task.problem.source_temperature, rest),
+        task.ece_at(1.0, rest) - error,
+    )
     confidence = top_confidence(task.data.target_logits, assessment.temperature)
     before, after = (_diagram_scores(task, assessment, t) for t in (1.0, assessment.temperature))
     return {
@@ -127,7 +146,12 @@ def assessment_scores(task: Task, assessment: Assessment) -> Scores:
         "covered": low <= accuracy <= high,
         "width": high - low,
         "interval_score": interval_score(accuracy, low, high),
-        "label_first": assessment.rows_to_label > 0,
+        "label_first": action == "label",
+        "apply": action == "apply",
+        "harmful_apply": action == "apply" and -gain > HARMFUL_APPLY,
+        "large_gain": gain > LARGE_GAIN,
+        "large_gain_applied": action == "apply" and gain > LARGE_GAIN,
+        "apply_and_missed": action == "apply" and not low <= accuracy <= high,
         "brier_rows": float(np.mean(np.square(assessment.row_correctness - task.correct))),
         "brier_confidence": float(np.mean(np.square(confidence - task.correct))),
         **{f"{name}_before": value for name, value in before.items()},
@@ -164,24 +188,16 @@ def _diagram_scores(task: Task, assessment: Assessment, temperature: float) -> S
 def variant_scores(task: Task, tuning: Tuning, draws: int) -> dict[str, Scores]:
     """Score `auto` as it comes, with less data, with the true class mix and with labels."""
     counts = np.bincount(np.asarray(task.data.target_labels), minlength=task.data.n_classes)
-    variants = {
-        "Default": (task, Options()),
-        "No training split": (task.without(*_TRAINING), Options()),
-        "Logits only": (task.on_logits, Options()),
-        "True class mix given": (task, Options(class_mix=counts)),
-    }
+    options = Options(tuning=tuning)
     scores = {
-        name: assessment_scores(variant, assess(variant.problem, options, tuning=tuning))
-        for name, (variant, options) in variants.items()
+        "Default": assessment_scores(task, options),
+        TOLD: assessment_scores(task, replace(options, self_trained=task.self_trained)),
+        "No training split": assessment_scores(task.without(*_TRAINING), options),
+        "Logits only": assessment_scores(task.on_logits, options),
+        "True class mix given": assessment_scores(task, replace(options, class_mix=counts)),
     }
-    drawn = [_sample_scores(task, tuning, seed) for seed in range(draws)]
+    rows = min(SAMPLE_ROWS, len(task.correct) // 2)
+    samples = (draw_from_known(task.data, rows, seed) for seed in range(draws))
+    drawn = [assessment_scores(task, options, sample) for sample in samples]
     means = {name: float(np.mean([each[name] for each in drawn])) for name in drawn[0]}
     return scores | {f"{SAMPLE_ROWS} target labels": means}
-
-
-def _sample_scores(task: Task, tuning: Tuning, seed: int) -> Scores:
-    """Score `auto` with a labelled sample; ECE leaves its rows out."""
-    sample = draw_from_known(task.data, min(SAMPLE_ROWS, len(task.correct) // 2), seed)
-    rest = ~np.isin(np.arange(len(task.correct)), sample.rows)
-    assessment = assess(task.problem, Options(), sample, tuning)
-    return assessment_scores(task, assessment) | {"ece": task.ece_at(assessment.temperature, rest)}

@@ -16,7 +16,7 @@ from transcal_core.analysis import rules
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.metrics import ece
-from transcal_core.data import LabelSample
+from transcal_core.data import TargetLabels
 from transcal_core.data.label_sample import draw_from_known
 from transcal_core.methods.refit import PRIORS, Priors, Refitter
 
@@ -34,13 +34,11 @@ def report(*folders: Path, draws: int = DRAWS) -> str:
     """Return the tables as Markdown."""
     fits: list[Record] = []
     thresholds: list[Record] = []
-    gains: list[Record] = []
     estimates: list[Record] = []
     for path, data in labelled_tasks(folders):
         group = "controls" if is_control(path.stem) else path.parent.name
         task = {"task": path.stem, "family": family_of(path.stem), "group": group}
         truth, blind = np.asarray(data.target_labels), Analysis(data.without_target_labels())
-        gains.append(task | _gain(Analysis(data, problem=blind.problem), blind))
         thresholds += _thresholds(blind, "auto", truth)
         refitter = Refitter(blind.problem, blind.options)
         for seed in range(draws):
@@ -69,13 +67,12 @@ def report(*folders: Path, draws: int = DRAWS) -> str:
             "The estimate of refit's accuracy is off by {error:.1f} points, and its interval holds "
             "in {held:.0f}% of draws.".format(**100 * pd.DataFrame(estimates).mean()),
             _threshold_table(pd.DataFrame(thresholds)),
-            _gain_table(pd.DataFrame(gains)),
         ]
     )
 
 
 def _fits(
-    refitter: Refitter, sample: LabelSample, blind: Analysis, analysis: Analysis, truth: Ints
+    refitter: Refitter, sample: TargetLabels, blind: Analysis, analysis: Analysis, truth: Ints
 ) -> Iterator[Record]:
     """Score `refit` under each candidate's priors, on the rows outside the sample."""
     rest = np.setdiff1d(np.arange(len(truth)), sample.rows)
@@ -102,14 +99,6 @@ def _estimate(analysis: Analysis, truth: Ints) -> Record:
     estimate = analysis.accuracy_of(calibrator)
     low, high = estimate.interval
     return {"error": abs(estimate.value - real), "held": low <= real <= high}
-
-
-def _gain(labelled: Analysis, blind: Analysis) -> Record:
-    """Return what `p_correct` adds at the error rate of the surer half of the rows."""
-    rule = rules.Rule(threshold=float(np.median(blind.scores(blind.chosen).confidence)))
-    found = {"measured": labelled, "estimated": blind}
-    gains = {name: rules.gain(each, each.chosen, rule) for name, each in found.items()}
-    return {name: each.by_p_correct - each.by_confidence for name, each in gains.items() if each}
 
 
 def _scores(probabilities: Floats, labels: Ints) -> dict[str, float]:
@@ -187,19 +176,6 @@ def _threshold_table(cases: pd.DataFrame) -> str:
     ]
     header = "Labels,Method,Tolerated,Found,Automated,Exceeded,Exceeded when found"
     return markdown(header.split(","), rows)
-
-
-def _gain_table(gains: pd.DataFrame) -> str:
-    rows = [
-        [
-            group,
-            len(own),
-            *(f"{100 * own[name].mean():+.1f}" for name in ("estimated", "measured")),
-            int((own.measured < -0.02).sum()),
-        ]
-        for group, own in gains.groupby("group")
-    ]
-    return markdown(["Group", "Tasks", "Estimated gain", "Measured gain", "Lost over 2"], rows)
 
 
 if __name__ == "__main__":

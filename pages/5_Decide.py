@@ -32,7 +32,7 @@ with page("Decide") as view:
         show.chart(risk_figure(before, after, calibrator.method, outcomes["After"]), "risk")
     show.table(decision_table(outcomes, rule))
     st.info(show.plain(PROMISE_CAVEAT), icon=":material/info:")
-    decision.by_p_correct(view, rule)
+    decision.review(view)
 
     show.heading("By group or over time")
     segments.draw(view)

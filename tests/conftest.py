@@ -160,9 +160,20 @@ def accuracy_of():
     return lambda data: np.mean(data.target_logits.argmax(axis=1) == data.target_labels)
 
 
+# These run whole commands, every layout or every demo. The quick loop leaves them out.
+SLOW_FILES = (
+    *("benchmarks/", "cli/", "projects/test_project.py", "test_wrapper.py", "test_released.py"),
+    *("io/parquet_log/", "io/test_one_way_in.py", "io/test_apply.py", "io/test_formats.py"),
+    *("io/test_expected.py", "io/test_same_answers.py", "io/test_parquet_folders.py"),
+    *("io/test_roles.py", "data/test_raw_features.py", "analysis/test_feature_shifts.py"),
+    *("analysis/test_exploration.py", "views/test_talk.py", "ui/"),
+)
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if "browser" in item.fixturenames:
             item.add_marker(pytest.mark.browser)
-        if {"browser", "visit"} & set(item.fixturenames):
+        in_slow_file = item.nodeid.removeprefix("tests/").startswith(SLOW_FILES)
+        if in_slow_file or {"browser", "visit"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)

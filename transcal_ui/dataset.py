@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.memo import Memo
-from transcal_core.data import LabelSample, ShiftData
+from transcal_core.data import ShiftData, TargetLabels
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
 from transcal_core.methods.calibrator import Calibrator
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Dataset:
     data: ShiftData
     demo: str | None = None
-    sample: LabelSample | None = None
+    sample: TargetLabels | None = None
     answers: dict[int, int] = field(default_factory=dict)
     """The labels typed on the page, by row, whether or not they are in use."""
     given_mix: tuple[float, ...] | None = None

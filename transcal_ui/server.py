@@ -15,7 +15,7 @@ STARTING_PROJECTS: "list[Project]" = []
 STARTING_DATA: list[ShiftData] = []
 """What `transcal app DATA` was given. Every visitor of that server starts with it."""
 
-_LOOPBACK = ("localhost", "127.0.0.1")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _WARM = ("transcal_ui.frame", "scipy.optimize", "scipy.interpolate")
 
 
@@ -38,7 +38,8 @@ def flags_for(host: str | None, names: Sequence[str], port: int | None) -> list[
     if port is not None:
         flags += ["--server.port", str(port)]
     # Without a list, a web page could point a name of its own at this machine and read the data.
-    for name in [*names, *_LOOPBACK] if names or host is None else []:
+    allowed = [*names, *_LOOPBACK, host or "127.0.0.1"]
+    for name in dict.fromkeys(allowed):
         flags += ["--server.allowedHosts", name]
     return flags
 

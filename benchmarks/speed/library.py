@@ -99,8 +99,14 @@ def temperature() -> Iterator[Result]:
     rival = CalibratedClassifierCV(
         FrozenEstimator(_Logits().fit(logits, labels)), method="temperature"
     )
-    theirs, ours = seconds(
-        partial(rival.fit, logits, labels), partial(calibrate, data, "temperature"), repeats=3
+    fits = (partial(calibrate, data, method) for method in ("temperature", "auto"))
+    theirs, ours, auto = seconds(partial(rival.fit, logits, labels), *fits, repeats=3)
+    yield Result(
+        "`auto`, ImageNet: time",
+        f"scikit-learn's temperature scaling: {theirs:.1f} s",
+        f"{auto:.1f} s, {auto / theirs:.1f}×",
+        "within 2×",
+        auto <= 2 * theirs,
     )
 
     def nll(inverse: float) -> float:

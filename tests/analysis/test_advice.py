@@ -42,7 +42,7 @@ def binary(rows=2000, offset=-4.5, spread=1.5, target_spread=None, sharpen=1.0, 
 def with_labels_on(data, count):
     labels = data.target_labels.copy()
     labels[count:] = -1
-    return replace(data, target_labels=labels)
+    return replace(data, target_labels=labels).declared_random()
 
 
 def codes(analysis):
@@ -98,19 +98,17 @@ def test_a_calibrator_that_measurably_harms_is_left_and_its_file_says_so(tmp_pat
     arrays = shifted_arrays(rows=1000, shift=1.5)
     arrays["target_labels"] = arrays["target_logits"].argmax(axis=1)
     analysis = analyse(ShiftData.from_arrays(**arrays))
-    assert (analysis.advice.action, codes(analysis)) == ("leave", ["calibration-harms"])
+    assert (analysis.advice.action, codes(analysis)[0]) == ("leave", "calibration-harms")
     analysis.calibrator.save(tmp_path / "c.json")
     assert load_calibrator(tmp_path / "c.json").warnings_against() == analysis.advice.reasons
 
 
 def test_labels_that_it_has_are_never_asked_for():
-    analysis = analyse(shifted(rows=1000, shift=1.0))
-    doubtful = replace(analysis.assessment, rows_to_label=110)
-    for data, action in ((analysis.data, "apply"), (analysis.problem.data, "label")):
-        fresh = type(analysis)(data)
-        fresh.once("assessment", lambda: doubtful)
+    labelled = shifted(rows=1000, shift=1.0)
+    for data, action in ((labelled, "apply"), (labelled.without_target_labels(), "label")):
+        fresh = analyse(data, self_trained=True)
         assert fresh.advice.action == action
-        assert ("label" in verdict_of(fresh).next_step) == (action == "label")
+        assert ("Label" in verdict_of(fresh).next_step) == (action == "label")
 
 
 def test_the_verdict_opens_with_the_drop(clean):

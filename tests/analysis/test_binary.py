@@ -12,7 +12,7 @@ from tests.support import check_chart, shifted
 from transcal_core import InputError, ShiftData, analyse, plot_diagram, save_report
 from transcal_core.analysis.by_class import by_class
 from transcal_core.analysis.operating_point import Goal, calibrated_threshold, choose
-from transcal_core.base.confusion import BINARY_METRICS, OUTCOMES
+from transcal_core.base.confusion import OUTCOMES
 from transcal_core.views import binary
 from transcal_core.views.records import fit_record
 
@@ -87,7 +87,7 @@ def test_a_row_at_the_threshold_is_positive_however_it_was_stored(positive, colu
 def test_estimates_follow_the_truth_and_agree_with_each_other(change, reach):
     seen = analysed(cases(**change), decision_threshold=0.3)
     blind = seen.without_labels()
-    for name in ("accuracy", *BINARY_METRICS):
+    for name in ("accuracy", "precision", "recall", "f1", "roc_auc", "positive_rate"):
         found, truth = blind.metrics[name], seen.metrics[name].value
         assert found.basis == "estimated"
         assert found.interval[0] <= truth <= found.interval[1]
@@ -120,7 +120,7 @@ def test_what_a_sample_cannot_measure_is_estimated():
     arrays = cases()
     labels = arrays["target_labels"]
     labels[(labels == 1) | (np.arange(len(labels)) > 60)] = -1
-    found = analysed(arrays).metrics
+    found = analyse(analysed(arrays).data, random=True).metrics
     assert (found["positive_rate"].basis, found["recall"].basis) == ("measured", "estimated")
 
 
@@ -151,7 +151,8 @@ def test_the_positive_class_counts_in_the_advice():
     # Scores that are too high all along err in both directions of confidence.
     analysis = analysed(cases(rate=0.3, bias=1))
     assert analysis.metrics["positive_ece_before"].value > 0.08
-    assert "positive-class-miscalibrated" in codes(analysis)
+    assert analysis.advice.better_method == "refit"
+    assert codes(analysis.without_labels()) == ["positive-class-miscalibrated"]
     mended = analysis.using("platt")
     assert (mended.advice.action, codes(mended)) == ("apply", ["calibration-helps"])
     assert calibrated_threshold(mended) == pytest.approx(expit(-1), abs=0.03)

@@ -1,5 +1,4 @@
 import io
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,6 @@ from transcal_core.analysis.review import Review, rows_to_review
 from transcal_core.analysis.rules import Rule
 from transcal_core.cli import main
 from transcal_core.demos import load_demo
-from transcal_core.views.decision import tell_gain
 from transcal_core.views.review import reasons, review_table, target_rows_file
 
 
@@ -35,21 +33,6 @@ def test_each_sign_is_named():
         "low confidence",
         "no single cause",
     ]
-
-
-def test_the_gain_is_counted_at_the_rules_own_error_rate(tilted):
-    _, right = tilted.measured_rows(tilted.chosen)
-    passed = tilted.scores(tilted.chosen).confidence >= 0.6
-    rate = 1 - right[passed].mean()
-    rates = (~right[np.argsort(-tilted.p_correct)]).cumsum() / np.arange(1, len(right) + 1)
-    gain = rules.gain(tilted, tilted.chosen, Rule(threshold=0.6))
-    assert gain.error_rate == pytest.approx(rate)
-    assert gain.by_p_correct == pytest.approx((np.flatnonzero(rates <= rate)[-1] + 1) / len(right))
-    assert "measured" in tell_gain(gain)
-    assert "fewer" in tell_gain(replace(gain, by_p_correct=0.0))
-    blind = tilted.without_labels()
-    assert "favours it" in tell_gain(rules.gain(blind, blind.chosen, Rule(threshold=0.6)))
-    assert rules.gain(tilted, tilted.chosen, Rule(threshold=1.0)) is None
 
 
 def test_a_sample_chooses_the_threshold_and_rows_of_no_class_are_errors(tilted):

@@ -141,7 +141,9 @@ def test_a_group_short_of_labels_is_estimated(sites, labels, measured):
     hidden = np.flatnonzero(sites.data.target_columns.site == "West")[labels:]
     known = sites.data.target_labels.copy()
     known[hidden] = -1
-    analysis = Analysis(replace(sites.data, target_labels=known), problem=sites.problem)
+    analysis = Analysis(
+        replace(sites.data, target_labels=known).declared_random(), problem=sites.problem
+    )
     table = segment_table(analysis, "site")
     assert [group.accuracy.measured for group in table.groups] == [True, True, True, measured]
 

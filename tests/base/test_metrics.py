@@ -4,7 +4,8 @@ from scipy.stats import binomtest
 from sklearn.metrics import brier_score_loss, log_loss
 
 from transcal_core.base.binning import bin_edges, bin_index
-from transcal_core.base.metrics import Outcomes, ece, mce, measure, noise_floor, wilson_interval
+from transcal_core.base.intervals import wilson_interval
+from transcal_core.base.metrics import Outcomes, ece, mce, measure, noise_floor
 from transcal_core.base.reliability import bin_outcomes
 from transcal_core.base.softmax import softmax
 

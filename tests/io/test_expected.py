@@ -27,9 +27,9 @@ def test_fit_gives_the_expected_answer(name, capsys):
     result = json.loads(out)
     codes = {notice["code"] for notice in result["notices"]}
     assert result["temperature"] == pytest.approx(case["temperature_scaling"], rel=0.005)
-    assert result["metrics"]["ece_before"]["value"] == pytest.approx(
-        case["target_ece_before"], abs=0.001
-    )
+    # The figure of a partly labelled target is that of its labelled rows.
+    on_rows = result["on_labelled_rows"] or {"ece_before": result["metrics"]["ece_before"]["value"]}
+    assert on_rows["ece_before"] == pytest.approx(case["target_ece_before"], abs=0.001)
     assert "warns" not in case or case["warns"] in codes
     assert not (case.get("quiet") and codes & WARNINGS)
 

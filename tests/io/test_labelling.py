@@ -9,7 +9,8 @@ import pytest
 
 from transcal_core import InputError, ShiftData, analyse, calibrate
 from transcal_core.cli import main
-from transcal_core.data.label_sample import NONE_OF_THESE, draw_from_known, from_mapping
+from transcal_core.data.label_sample import draw_from_known, from_mapping
+from transcal_core.data.labels import NONE_OF_THESE
 from transcal_core.demos import load_demo
 from transcal_core.io.label_sheet import read_label_sheet, sample_to_label
 
@@ -109,9 +110,10 @@ def test_calibrate_uses_labelled_rows_only_when_told_and_only_for_auto(moved):
 
 def test_a_draw_takes_only_known_labels(still):
     labels = np.where(np.arange(1200) < 30, still.target_labels, -1)
-    assert sorted(draw_from_known(replace(still, target_labels=labels), 50).rows) == [*range(30)]
-    with pytest.raises(InputError, match="no target labels"):
-        draw_from_known(still.without_target_labels(), 50)
+    some = replace(still, target_labels=labels)
+    assert sorted(draw_from_known(some.declared_random(), 50).rows) == [*range(30)]
+    with pytest.raises(InputError, match="no complete or random target labels"):
+        draw_from_known(some, 50)
     with pytest.raises(InputError, match="at least one"):
         sample_to_label(still, 0)
 

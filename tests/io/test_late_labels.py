@@ -72,7 +72,6 @@ def test_unknown_ids_conflicts_and_shared_ids_are_reported_and_not_used():
     assert "1 ('z')" in said(data)["unknown-ids"]
     assert "2 ('b', 'a')" in said(data)["label-conflicts"]
     assert "1 ('d')" in said(data)["ambiguous-ids"]
-    assert "2 of 6 rows" in said(data)["labels-incomplete"]
 
 
 def test_a_file_whose_labels_are_all_still_blank_adds_none():

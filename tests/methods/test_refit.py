@@ -81,7 +81,7 @@ def test_a_rows_own_label_never_reaches_what_it_is_measured_on():
     saved = one.calibrator.predict_proba(data.target_logits)
     assert (saved[7] != other.calibrator.predict_proba(data.target_logits)[7]).all()
     in_sample = -np.log(saved[np.arange(100), data.target_labels]).mean()
-    assert one.outcomes(one.chosen).log_loss.mean() > in_sample + 0.05
+    assert one.outcomes(one.chosen, one.measured).log_loss.mean() > in_sample + 0.05
 
 
 def test_compare_offers_it_only_with_labels_and_never_as_the_label_free_winner(biased):

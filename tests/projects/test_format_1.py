@@ -35,7 +35,7 @@ def test_every_result_is_as_it_was_recorded(made, capsys):
 def test_every_row_label_and_setting_is_there(made, table):
     project = Project.open(made / "table")
     assert (project.options.positive_class, project.options.decision_threshold) == ("leaves", 0.4)
-    for batch, measured_on in zip(project.batches, (80, 0, 40, 0), strict=True):
+    for batch, labelled in zip(project.batches, (80, 35, 40, 0), strict=True):
         data, rows = project.data(batch), table[batch.name]
         names = np.array(data.class_names)
         assert names[data.source_val_labels].tolist() == table["reference"].outcome.tolist()
@@ -46,7 +46,7 @@ def test_every_row_label_and_setting_is_there(made, table):
         assert features.age.tolist() == rows.age.tolist()
         assert features.site.astype("str").fillna("").tolist() == rows.site.fillna("").tolist()
         labels = np.full(80, -1) if data.target_labels is None else data.target_labels
-        assert (labels >= 0).sum() == measured_on
+        assert (labels >= 0).sum() == labelled
         assert (names[labels] == rows.outcome)[labels >= 0].all()
 
 

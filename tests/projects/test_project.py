@@ -1,6 +1,7 @@
 import io
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -185,8 +186,9 @@ def test_labels_of_the_failures_alone_raise_no_false_alert(project):
     assert stored.metrics["accuracy"].interval[1] <= right(batch).mean()
     assert not stored.alert
     data = project.data(stored)
-    assert data.target_labels is None
-    assert "labels-incomplete" in [notice.code for notice in data.notices]
+    analysis = analyse(data)
+    assert not analysis.has_labels
+    assert "labels-incomplete" in [notice.code for notice in analysis.notices(analysis.chosen)]
 
 
 def test_partial_labels_that_prove_a_fall_raise_an_alert(project):
@@ -194,7 +196,7 @@ def test_partial_labels_that_prove_a_fall_raise_an_alert(project):
     project.add(blind(batch))
     project.add_labels(answers(batch.assign(y_true=(batch.y_pred_proba < 0.5).astype(int))[:80]))
     (stored,) = project.batches
-    assert stored.metrics["accuracy"].value == 0.6
+    assert stored.metrics["accuracy"].interval[1] == pytest.approx(0.6)
     assert stored.alert
     assert not stored.estimate.alerts
 
@@ -249,7 +251,10 @@ def test_a_fall_alerts_and_harmless_drift_does_not(project):
 def test_the_tolerance_must_be_exceeded_for_the_worse(project, metric, value, alerts):
     level, now = (Quantity(each, (0.01, 1), "measured", 99) for each in (0.9, value))
     settings = replace(project.settings, metric=metric, source_metrics={metric: level})
-    assert result_of({metric: now}, Advice("leave", ()), settings).alerts == alerts
+    found = {"metrics": {metric: now}, "cautious_metrics": {metric: now}}
+    assert (
+        result_of(SimpleNamespace(**found, advice=Advice("leave", ())), settings).alerts == alerts
+    )
 
 
 @pytest.mark.parametrize(

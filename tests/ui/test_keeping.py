@@ -104,9 +104,11 @@ def test_room_is_never_made_from_what_another_visitor_has_open(monkeypatch):
     assert kept.get(second) is None
 
 
-def test_hosts_are_limited_unless_an_address_is_given_without_names():
-    assert "localhost" in flags_for(None, [], None)
-    assert "--server.allowedHosts" not in flags_for("0.0.0.0", [], None)
+@pytest.mark.parametrize("host", [None, "127.0.0.1", "0.0.0.0", "10.1.2.3"])
+def test_only_the_address_loopback_and_the_given_names_are_answered(host):
+    allowed = set(flags_for(host, [], None)[3::2])
+    assert allowed == {"localhost", "127.0.0.1", "::1", host or "127.0.0.1"}
+    assert "*" in flags_for(host, ["*"], None)
     assert "models.example" in flags_for("0.0.0.0", ["models.example"], None)
 
 

@@ -1,4 +1,4 @@
-from transcal_core.data.label_sample import NONE_OF_THESE
+from transcal_core.data.labels import NONE_OF_THESE
 from transcal_core.demos import load_demo
 from transcal_core.io.label_sheet import rows_to_offer
 

@@ -3,7 +3,7 @@ import pytest
 from tests.projects.logs import answers, blind, right, scored
 from tests.support import check_page
 from transcal_core import Project, analyse
-from transcal_core.analysis import evaluation
+from transcal_core.analysis import analysis as analysis_module
 from transcal_core.analysis.rules import Rule
 from transcal_core.cli import main
 from transcal_core.demos import load_demo
@@ -66,8 +66,8 @@ def test_an_upload_becomes_a_project_that_takes_batches_and_labels(upload):
 
 
 def test_a_served_project_shows_what_a_job_adds_and_refits_nothing(visit, saved, monkeypatch):
-    monkeypatch.setattr(evaluation, "assess", None)
-    monkeypatch.setattr(evaluation, "fit_method", None)
+    monkeypatch.setattr(analysis_module, "assess", None)
+    monkeypatch.setattr(analysis_module, "fit_method", None)
     server.STARTING_PROJECTS[:] = [Project.open(saved.folder)]
     try:
         app = visit(PAGE)

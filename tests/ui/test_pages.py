@@ -7,7 +7,7 @@ from streamlit.testing.v1 import AppTest
 
 from tests.support import check_page, shifted_arrays
 from transcal_core import calibrate
-from transcal_core.analysis import evaluation
+from transcal_core.analysis import analysis as analysis_module
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.demos import DEFAULT_DEMO, load_demo
 from transcal_ui.workspace import MOST_UPLOADS
@@ -86,7 +86,7 @@ def test_hiding_labels_changes_the_marks_but_not_the_fit(visit):
 def test_nothing_is_refitted_once_computed(visit, monkeypatch):
     app = visit()
     tour(app)
-    monkeypatch.setattr(evaluation, "fit_method", lambda *_: pytest.fail("refitted"))
+    monkeypatch.setattr(analysis_module, "fit_method", lambda *_: pytest.fail("refitted"))
     app.switch_page("app.py").run().slider(key="bins").set_value(8).run()
     app.selectbox(key="method").set_value("cpcs").run()
     tour(app)

@@ -1,135 +1,173 @@
-"""The one advice on a calibrator. Pages, the report and the commands only repeat it."""
+"""The one advice on a calibrator: an action, its reason and one next step."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from transcal_core.analysis.quantity import FEWEST_ROWS, Quantity
+import numpy as np
+
+from transcal_core.analysis.model_faults import model_faults
+from transcal_core.analysis.quantity import Quantity
+from transcal_core.base.arrays import sample_rows
+from transcal_core.base.errors import Option
+from transcal_core.base.intervals import Z
 from transcal_core.base.notices import Advice, Notice
-from transcal_core.base.reliability import Diagram
-from transcal_core.methods.table import DEFAULT_METHOD, title_of, traits_of
+from transcal_core.data.label_sample import SAMPLE_ROWS
+from transcal_core.data.target_labels import FEWEST_ROWS
+from transcal_core.methods.table import DEFAULT_METHOD, title_of
 
+if TYPE_CHECKING:
+    from transcal_core.analysis.analysis import Analysis
+
+TOO_FEW_ROWS, LABEL_FIRST = "too-few-rows", "label-first"
+_NO_GAIN, _HARMS = "nothing-to-gain", "calibration-harms"
 # A correction is worth making if it takes a point off the ECE, and moves confidence by two points
 # on average.
 _LEAST_GAIN, _LEAST_CHANGE = 0.01, 0.02
 # The positive class's ECE is harmed by a rise of the first figure, and needs mending once it is
 # the second above its noise floor.
 _LEAST_HARM, _MISCALIBRATED = 0.005, 0.02
-TOO_FEW_ROWS = "too-few-rows"
+# The methods that target labels choose among. With more, the best would be partly luck.
+_CANDIDATES = (DEFAULT_METHOD, "temperature", "refit")
+_LEAST_BRIER_GAIN, _MOST_COMPARED = 0.003, 20_000
 _LEAVE = "Leave the confidence as it is."
+_NOT_SELF_TRAINED = Option("self_trained", "no")
 
 
-@dataclass(frozen=True)
-class Findings:
-    """All that the advice rests on."""
-
-    method: str
-    source_rows: int
-    target_rows: int
-    metrics: Mapping[str, Quantity]
-    noise_floor: float
-    """Of the ECE before calibration."""
-    confidence_change: float
-    """How far calibration moves a row's confidence, on average."""
-    faults: tuple[Notice, ...]
-    """What is wrong with the model that no calibrator mends."""
-    rows_to_label: int
-    positive: Diagram | None = None
-    """The positive class's diagram before calibration, for a binary model."""
+def advise(analysis: "Analysis") -> Advice:
+    """Advise on the chosen calibrator. A reason of level "warning" speaks against relying on it."""
+    own = _on_its_own(analysis)
+    if own.action == "investigate" or own.reasons[0].code == TOO_FEW_ROWS:
+        return own
+    if (best := _best_by_labels(analysis)) and _on_its_own(best).action == "apply":
+        return _switch(analysis, own, best)
+    if own.action == "leave" and analysis.chosen.method != DEFAULT_METHOD:
+        default = analysis.using(DEFAULT_METHOD)
+        if (other := _on_its_own(default)).action == "apply":
+            return _switch(analysis, own, default)
+        if other.action == "label":
+            return other
+    return own
 
 
-def advise(found: Findings, on_recommended: Callable[[], Advice]) -> Advice:
-    """Advise on a calibrator. A reason of level "warning" speaks against relying on it."""
-    measured = found.metrics["accuracy"].measured
-    if found.target_rows < FEWEST_ROWS or (found.source_rows < FEWEST_ROWS and not measured):
-        all_known = measured and found.source_rows >= FEWEST_ROWS
-        return Advice("leave" if all_known else "label", (_too_few(found),))
-    if found.faults:
-        return Advice("investigate", found.faults)
-    if found.rows_to_label:
-        return Advice("label", (_label_first(found),))
-    advice = _on_the_correction(found)
-    if found.positive is not None:
-        advice = _with_positive_class(found, found.positive, advice)
-    if advice.action == "leave" and found.method != DEFAULT_METHOD:
-        other = on_recommended()
-        if other.action == "apply":
-            message = f"The recommended method would help: {_in_passing(other.reasons[0].message)}"
-            switch = Notice("recommended-would-help", message, "Choose it instead.")
-            kept = () if found.method == "none" else (replace(advice.reasons[0], advice=""),)
-            return Advice("leave", (*kept, switch))
-    return advice
+def _on_its_own(analysis: "Analysis") -> Advice:
+    """Advise on the chosen calibrator as if there were no other."""
+    source_rows, target_rows = len(analysis.data.source_val_labels), analysis.labels.target_rows
+    if target_rows < FEWEST_ROWS or (source_rows < FEWEST_ROWS and not analysis.has_labels):
+        message = (
+            f"Too few rows to tell: there are {source_rows:,} for validation and "
+            f"{target_rows:,} of new data."
+        )
+        step = f"Gather at least {FEWEST_ROWS} of each, and better a few hundred."
+        all_known = analysis.has_labels and source_rows >= FEWEST_ROWS
+        return Advice("leave" if all_known else "label", (Notice(TOO_FEW_ROWS, message, step),))
+    if faults := analysis.once("faults", lambda: model_faults(analysis.using("none"))):
+        return Advice("investigate", faults)
+    advice = _on_the_correction(analysis)
+    if analysis.is_binary:
+        advice = _with_positive_class(analysis, advice)
+    return _label_first(analysis, advice.action == "apply") or advice
 
 
-def _in_passing(sentence: str) -> str:
-    return sentence[0].lower() + sentence[1:]
-
-
-def _too_few(found: Findings) -> Notice:
-    return Notice(
-        TOO_FEW_ROWS,
-        f"Too few rows to tell: there are {found.source_rows:,} for validation and "
-        f"{found.target_rows:,} of new data.",
-        f"Gather at least {FEWEST_ROWS} of each, and better a few hundred.",
+def _label_first(analysis: "Analysis", applied: bool) -> Advice | None:
+    if analysis.has_labels:
+        return None
+    known = analysis.on_representative_labels().assessment_of(analysis.chosen)
+    known = replace(known, interval=analysis.cautious_metrics["accuracy"].interval)
+    before, after = (
+        float(analysis.scores(each).confidence.mean())
+        for each in (analysis.fit("none"), analysis.chosen)
     )
+    cause = known.why_label(before, after if applied else before)
+    needed = analysis.on_representative_labels().assessment.labels_needed
+    if not cause or needed <= known.labelled_rows:
+        return None
+    message = f"{cause}, so a correction would be a guess."
+    options: tuple[Option, ...] = ()
+    if known.self_trained and applied and analysis.options.self_trained is None:
+        message += f" If it was not trained on them, say so with {_NOT_SELF_TRAINED}."
+        options = (_NOT_SELF_TRAINED,)
+    in_all = ", counting those that you have" if known.labelled_rows else ""
+    step = f"Label {needed:,} random rows of the new data first{in_all}."
+    return Advice("label", (Notice(LABEL_FIRST, message, step, options=options),))
 
 
-def _label_first(found: Findings) -> Notice:
-    low, high = found.metrics["accuracy"].interval
-    in_all = ", counting those that you have" if found.metrics["accuracy"].labels_used else ""
-    return Notice(
-        "label-first",
-        f"Accuracy could be anywhere from {low:.0%} to {high:.0%}, so any correction is a guess.",
-        f"Do not correct the confidence yet. First label {found.rows_to_label:,} random rows of "
-        f"the new data{in_all}.",
-    )
-
-
-def _on_the_correction(found: Findings) -> Advice:
-    before, after = found.metrics["ece_before"], found.metrics["ece_after"]
-    gain = before.value - after.value
-    helps = gain >= _LEAST_GAIN and found.confidence_change >= _LEAST_CHANGE
+def _on_the_correction(analysis: "Analysis") -> Advice:
+    before, after = (analysis.cautious_metrics[name] for name in ("ece_before", "ece_after"))
+    raw, chosen = (analysis.scores(each) for each in (analysis.fit("none"), analysis.chosen))
+    gain, moved = before.value - after.value, np.abs(chosen.confidence - raw.confidence).mean()
+    helps = gain >= _LEAST_GAIN and moved >= _LEAST_CHANGE
     if before.measured:
-        helps = helps and before.value >= found.noise_floor + _LEAST_GAIN
+        helps = helps and before.value >= analysis.diagram().noise_floor + _LEAST_GAIN
     change = _change("ECE", before, after)
     if helps:
-        return _apply(found, change)
+        return _apply(analysis, change)
     if -gain >= _LEAST_GAIN:
         return _harms(change)
-    message = f"No correction is called for: calibrating only takes {change}."
-    if found.method == "none":
-        message = "No calibrator is chosen, and the recommended one would not help."
-    return Advice("leave", (Notice("nothing-to-gain", message, _LEAVE, "info"),))
+    message, step = f"No correction is called for: calibrating only takes {change}.", _LEAVE
+    if analysis.chosen.method == "none":
+        message = "No calibrator is chosen, and none would clearly help."
+    if not analysis.labels.representative and analysis.assessment.shift == "inputs":
+        step = f"Leave the confidence as it is, and check it on {SAMPLE_ROWS} random rows."
+    return Advice("leave", (Notice(_NO_GAIN, message, step, "info"),))
 
 
-def _with_positive_class(found: Findings, raw: Diagram, advice: Advice) -> Advice:
+def _with_positive_class(analysis: "Analysis", advice: Advice) -> Advice:
     """Amend the advice by the positive class's ECE, whose errors can cancel in the top class's."""
-    before, after = found.metrics["positive_ece_before"], found.metrics["positive_ece_after"]
+    metrics, floor = analysis.cautious_metrics, analysis.diagram(positive=True).noise_floor
+    before, after = metrics["positive_ece_before"], metrics["positive_ece_after"]
     gain, change = before.value - after.value, _change("the positive class's ECE", before, after)
-    undecided = advice.reasons[0].code == "nothing-to-gain"
+    undecided = advice.reasons[0].code == _NO_GAIN
     # A change of rate that no estimate sees can turn a small estimated gain into a loss.
     least = _LEAST_GAIN if before.measured else _MISCALIBRATED
     if (advice.action == "apply" and -gain >= _LEAST_HARM) or (undecided and -gain >= least):
-        advice = _harms(change)
-    elif undecided and min(gain, before.value - raw.noise_floor) >= least:
-        advice = _apply(found, change)
-    left = after if advice.action == "apply" else before
-    if left.value - raw.noise_floor < _MISCALIBRATED:
+        return _harms(change)
+    if undecided and min(gain, before.value - floor) >= least:
+        return _apply(analysis, change)
+    if not undecided or before.value - floor < _MISCALIBRATED:
         return advice
-    size = f"{left.value:.1%}" if left.measured else f"about {left.value:.0%}"
-    state = "still off" if advice.action == "apply" else "off"
-    message = f"The positive class's probability is {state}, by an ECE of {size}."
-    mend = "Try Platt scaling with a stated base rate, or label 200 rows and refit."
-    if left.measured:
-        mend = "Refit on the labels to mend that."
-    if found.method == "refit":
-        mend = "More labels would help."
-    remark = Notice("positive-class-miscalibrated", f"{message} {mend}", level="info")
-    # "No correction is called for" would be untrue.
-    kept = [each for each in advice.reasons if each.code != "nothing-to-gain"]
-    if not kept and found.method != "none":
-        message = f"This calibrator does little: it takes {change}."
-        kept = [Notice("nothing-to-gain", message, "Do not apply it.", "info")]
-    return Advice(advice.action, (*kept, remark))
+    size = f"{before.value:.1%}" if before.measured else f"about {before.value:.0%}"
+    message = (
+        f"The positive class's probability is off, by an ECE of {size}, and this method does not "
+        "mend that."
+    )
+    step = f"Label 200 random rows, which lets “{title_of('refit')}” mend it."
+    if analysis.labels.representative:
+        step = "Label more random rows."
+    if analysis.labels.complete:
+        step = _LEAVE
+    return Advice("leave", (Notice("positive-class-miscalibrated", message, step, "info"),))
+
+
+def _best_by_labels(analysis: "Analysis") -> "Analysis | None":
+    """Return the candidate with the lowest out-of-fold Brier score, if it clearly beats the chosen.
+
+    The Brier score decides, because the ECE of a few dozen rows is mostly noise.
+    """
+    known = analysis.measured or analysis.labels.representative
+    if len(known) < FEWEST_ROWS:
+        return None
+    known = known.where(np.isin(np.arange(len(known)), sample_rows(len(known), _MOST_COMPARED)))
+    own = analysis.outcomes(analysis.chosen, known).squared_error
+    gains = {
+        name: own - analysis.outcomes(analysis.fit(name), known).squared_error
+        for name in _CANDIDATES
+        if name in analysis.methods
+    }
+    best = max(gains, key=lambda name: gains[name].mean())
+    by_chance = Z * gains[best].std() / np.sqrt(len(known))
+    clear = gains[best].mean() > max(by_chance, _LEAST_BRIER_GAIN)
+    return analysis.using(best) if clear else None
+
+
+def _switch(analysis: "Analysis", own: Advice, better: "Analysis") -> Advice:
+    """Advise another method. The action still says whether the chosen calibrator helps."""
+    reason, name = _on_its_own(better).reasons[0], better.chosen.method
+    message = f"“{title_of(name)}” does better. {reason.message}"
+    switch = Notice("recommended-would-help", message, reason.advice)
+    if own.action == "apply":
+        return Advice("apply", (replace(switch, level="info"),), name)
+    harm = [replace(each, advice="") for each in own.reasons if each.code == _HARMS]
+    return Advice("leave", (*harm, switch), name)
 
 
 def _change(name: str, before: Quantity, after: Quantity) -> str:
@@ -141,19 +179,16 @@ def _change(name: str, before: Quantity, after: Quantity) -> str:
     return f"{name} from about {before.value:.0%} to about {after.value:.0%}, by our estimate"
 
 
-def _apply(found: Findings, change: str) -> Advice:
-    name = "the recommended calibrator"
-    if found.method != DEFAULT_METHOD:
-        name = f"“{title_of(found.method)}”"
+def _apply(analysis: "Analysis", change: str) -> Advice:
     effect = "It changes no prediction."
-    if traits_of(found.method).changes_predictions:
+    if analysis.chosen.changes_predictions:
         effect = "It may change predictions."
-    elif found.positive is not None:
+    elif analysis.is_binary:
         effect = "It changes no prediction, as long as you decide on the model's own scores."
-    step = f"Apply {name}. {effect}"
+    step = f"Apply “{title_of(analysis.chosen.method)}”. {effect}"
     return Advice("apply", (Notice("calibration-helps", f"It takes {change}.", step, "info"),))
 
 
 def _harms(change: str) -> Advice:
     message = f"This calibrator makes things worse: it takes {change}."
-    return Advice("leave", (Notice("calibration-harms", message, _LEAVE),))
+    return Advice("leave", (Notice(_HARMS, message, _LEAVE),))

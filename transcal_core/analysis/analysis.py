@@ -7,25 +7,35 @@ from typing import TypeVar
 
 import numpy as np
 
-from transcal_core.analysis.advice import Findings, advise
-from transcal_core.analysis.evaluation import Evaluation
+from transcal_core.analysis import metric_table
+from transcal_core.analysis.advice import LABEL_FIRST, advise
+from transcal_core.analysis.binary import BinarySplit, binary_splits
 from transcal_core.analysis.feature_shifts import FeatureShift, feature_shifts
-from transcal_core.analysis.model_faults import model_faults
+from transcal_core.analysis.notices import notices_of
 from transcal_core.analysis.quantity import Quantity, measured_rate
-from transcal_core.base.arrays import Floats
+from transcal_core.analysis.scores import (
+    TopScores,
+    estimated_diagram,
+    for_predictions,
+    for_refit,
+    top_scores,
+)
+from transcal_core.base.arrays import Bools, Floats, Ints
 from transcal_core.base.binning import DEFAULT_BINS, Scheme
-from transcal_core.base.confusion import BINARY_METRICS
+from transcal_core.base.memo import Memo
+from transcal_core.base.metrics import Outcomes
 from transcal_core.base.notices import Advice, Notice, merge_notices, warn_of
-from transcal_core.base.reliability import Diagram
-from transcal_core.data import ShiftData
-from transcal_core.data.label_sample import labelled_in
+from transcal_core.base.progress import announce
+from transcal_core.base.reliability import Diagram, measured_diagram
+from transcal_core.data import ShiftData, TargetLabels
+from transcal_core.estimation.accuracy.assessment import Assessment, assess
+from transcal_core.estimation.accuracy.two_classes import decision_chances
 from transcal_core.estimation.options import ClassMix, Options
-from transcal_core.estimation.problem import WeightChoice
-from transcal_core.estimation.weights import NO_OVERLAP_AUC, no_overlap
+from transcal_core.estimation.problem import Problem, WeightChoice
+from transcal_core.estimation.weights import Weights
 from transcal_core.methods.calibrator import Calibrator
-from transcal_core.methods.fitting import sample_for
-from transcal_core.methods.table import DEFAULT_METHOD
-from transcal_core.methods.transforms import MeanOfPasses
+from transcal_core.methods.fitting import fit_method, sample_for
+from transcal_core.methods.table import DEFAULT_METHOD, METHODS, missing_input, traits_of
 
 Result = TypeVar("Result")
 
@@ -38,11 +48,15 @@ def analyse(
     labelled_rows: Mapping[int, object] | None = None,
     positive_class: object = None,
     decision_threshold: float | None = None,
+    *,
+    random: bool = False,
+    self_trained: bool | None = None,
 ) -> "Analysis":
     """Fit a calibrator as `calibrate` does, and say how the model fares and what to do.
 
     The result has `calibrator`, `metrics`, `source_metrics`, `advice`, `p_correct` and `diagram`.
-    Target labels, if the data has enough, measure the result; they never reach the fit.
+    The data's own target labels never reach a label-free fit. They measure the result if nearly
+    every row has one, or if `random` declares them a random sample.
 
     >>> from transcal_core import analyse, demos
     >>> data = demos.load_demo("digits-tilt-30")
@@ -52,16 +66,35 @@ def analyse(
     >>> analyse(data.without_target_labels()).metrics["accuracy"].basis
     'estimated'
     """
-    options = Options(weights, class_mix, positive_class, decision_threshold)
+    options = Options(weights, class_mix, positive_class, decision_threshold, self_trained)
+    data = data.declared_random() if random else data
     analysis = Analysis(data, options, sample_for(method, data, labelled_rows)).using(method)
     warn_of(merge_notices(analysis.advice.reasons, data.notices))
     return analysis
 
 
-class Analysis(Evaluation):
-    """An evaluation with one calibrator chosen: its figures, and the advice on it."""
+class Analysis:
+    """Fits, measures and estimates on demand, and remembers. `sample` holds labels to fit on.
 
-    _choice: str | Calibrator = DEFAULT_METHOD
+    Properties are about the chosen calibrator. Methods that take a calibrator serve any other.
+    """
+
+    def __init__(
+        self,
+        data: ShiftData,
+        options: Options | None = None,
+        sample: TargetLabels | None = None,
+        problem: Problem | None = None,
+    ) -> None:
+        self.data, self.sample = data, sample or None
+        self.options = options or Options()
+        self.problem = problem or Problem(data)
+        self.labels = TargetLabels.of(data, self.sample)
+        self.measured = self.labels.measured
+        """The labels that figures are measured on. If there are none, figures are estimated."""
+        self.once = Memo(240)
+        self._fits = Memo(len(METHODS))
+        self._choice: str | Calibrator = DEFAULT_METHOD
 
     def using(self, choice: str | Calibrator) -> "Analysis":
         """Return this analysis for another method or a given calibrator. They share their work."""
@@ -77,6 +110,10 @@ class Analysis(Evaluation):
         )
         return blind.using(self.chosen)
 
+    def on_representative_labels(self) -> "Analysis":
+        """Return the analysis without the labels that may have been picked for their outcome."""
+        return self.without_labels() if self.labels.unrepresentative else self
+
     @property
     def chosen(self) -> Calibrator:
         """The calibrator that the figures are about."""
@@ -89,20 +126,40 @@ class Analysis(Evaluation):
 
     @property
     def metrics(self) -> dict[str, Quantity]:
-        """Figures for the target rows: measured if there are enough labels, else estimated."""
-        return self._for_chosen("metrics", self._metrics)
+        """Figures for the target rows: measured if the labels allow it, else estimated."""
+        return self._for_chosen("metrics", lambda: metric_table.metrics_of(self))
+
+    @property
+    def cautious_metrics(self) -> dict[str, Quantity]:
+        """`metrics`, but unrepresentative labels move a figure only as far as they prove.
+
+        Advice and alerts rest on these, so that labelling only the failures raises no alarm.
+        """
+        blind = self.on_representative_labels().metrics
+        return {name: each.within(self.metrics[name].interval) for name, each in blind.items()}
 
     @property
     def source_metrics(self) -> dict[str, Quantity]:
         """The same figures, measured on the validation rows."""
-        if (chosen := self.chosen).method == "none":
-            key = ("source-metrics", chosen.positive_class_, chosen.decision_threshold_)
-            return self.problem.once_on_source(key, self._source_metrics)
-        return self._for_chosen("source-metrics", self._source_metrics)
+        chosen = self.chosen
+        key = ("source-metrics", chosen.positive_class_, chosen.decision_threshold_)
+        once = self.problem.once_on_source if chosen.method == "none" else self._for_chosen
+        return once(key, lambda: metric_table.metrics_of(self, source=True))
+
+    @property
+    def on_labelled_rows(self) -> dict[str, float]:
+        """The labelled rows' own figures, if those rows do not stand for the target; else empty."""
+        return self._for_chosen("on-labelled-rows", lambda: metric_table.on_labelled_rows(self))
 
     @property
     def advice(self) -> Advice:
-        return self._for_chosen("advice", self._advice)
+        return self._for_chosen("advice", lambda: advise(self))
+
+    @property
+    def rows_to_label(self) -> int:
+        """How many target rows to have labelled, in all, before correcting; often 0."""
+        asked = self.advice.reasons[0].code == LABEL_FIRST
+        return self.on_representative_labels().assessment.labels_needed if asked else 0
 
     @property
     def p_correct(self) -> Floats:
@@ -129,11 +186,6 @@ class Analysis(Evaluation):
         draw = self.positive_diagram if positive else self.diagram_of
         return draw(self.chosen if calibrated else self.fit("none"), bins, scheme)
 
-    @property
-    def rows_to_label(self) -> int:
-        """How many target rows to have labelled, in all, before correcting; often 0."""
-        return 0 if self.has_labels else self.assessment.rows_to_label
-
     def by_hand(self, temperature: float, lambda_: float | None, seen: int) -> Calibrator:
         """Return the calibrator of a T chosen with the ECE of `seen` target labels in view."""
         chosen = Calibrator.for_temperature(self.problem.data, temperature, lambda_)
@@ -145,76 +197,200 @@ class Analysis(Evaluation):
         return replace(chosen, labels_used_=seen, notices_=notices).with_decisions(self.options)
 
     def notices(self, calibrator: Calibrator) -> tuple[Notice, ...]:
-        """Return every finding about the data, the shift and this fit."""
-        problem = self.problem
-        found = merge_notices(
-            self.data.notices,
-            problem.source_fit[1],
-            [no_overlap(problem.domain_auc)] if problem.domain_auc >= NO_OVERLAP_AUC else [],
-            problem.substitutes,
-            self.assessment.notices,
-            calibrator.notices_,
+        """Return every finding about the data, the labels, the shift and this fit."""
+        return notices_of(self, calibrator)
+
+    @property
+    def is_binary(self) -> bool:
+        return self.data.n_classes == 2
+
+    def binary_split(self, source: bool = False) -> BinarySplit:
+        """Return a binary model's target rows, or its validation rows."""
+        splits = self.once(
+            "binary",
+            lambda: binary_splits(self.problem, self.options, self.labels, self._informing),
         )
-        if self.has_labels:
-            # Doubts about the estimate stand, but labels have settled them.
-            doubts = set(self.assessment.notices) - set(problem.source_fit[1])
-            return tuple(
-                replace(each, advice="", level="info") if each in doubts else each for each in found
+        return splits[0 if source else 1]
+
+    def binary_figures(self, calibrator: Calibrator, source: bool = False) -> dict[str, Quantity]:
+        """Return the binary metrics and the confusion matrix of a calibrator's decisions."""
+        split = self.binary_split(source)
+        scores = self.source_scores(calibrator) if source else self.scores(calibrator)
+        flagged = scores.prediction == split.positive
+        key = ("binary", source, np.packbits(flagged).tobytes())
+        return self.once(key, lambda: split.figures(flagged))
+
+    def positive_diagram(
+        self,
+        calibrator: Calibrator,
+        bins: int = DEFAULT_BINS,
+        scheme: Scheme = "equal-width",
+        source: bool = False,
+    ) -> Diagram:
+        scores = self.source_scores(calibrator) if source else self.scores(calibrator)
+        found = self.once(
+            ("positive-diagram", calibrator.transform, bins, scheme, source),
+            lambda: self.binary_split(source).diagram(scores, bins, scheme),
+        )
+        return replace(found, method=calibrator.method)
+
+    @property
+    def labelled_rows(self) -> Ints:
+        """The target rows that are measured on; empty if figures are estimated."""
+        return self.measured.rows
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether figures are measured."""
+        return bool(self.measured)
+
+    @property
+    def _informing(self) -> TargetLabels | None:
+        """The labels that update the estimates. Those that measure are kept out of them."""
+        return self.once(
+            "informing",
+            lambda: self.sample if self.measured else self.labels.representative or None,
+        )
+
+    @property
+    def methods(self) -> list[str]:
+        """The methods that the data has the input for."""
+        inputs = (self.data, self.sample, self.options.class_mix)
+        return [name for name in METHODS if missing_input(name, *inputs) is None]
+
+    @property
+    def weights(self) -> Weights:
+        """The weights that the paper's methods use."""
+        return self.once("weights", lambda: self.problem.weights(self.options.weights))
+
+    @property
+    def assessment(self) -> Assessment:
+        return self.once("assessment", lambda: assess(self.problem, self.options, self._informing))
+
+    def assessment_of(self, calibrator: Calibrator) -> Assessment:
+        """Return the assessment of this calibrator's decisions, which need not be the top class."""
+
+        def compute() -> Assessment:
+            logits, top = self.data.target_logits, self.scores(calibrator)
+            if (labels := self._labels_behind(calibrator)) is not None:
+                blind = assess(self.problem, self.options)
+                blind = for_predictions(blind, logits, top.prediction)
+                return for_refit(blind, top, labels)
+            if not self.is_binary or (top.prediction == self.problem.target_predictions).all():
+                return for_predictions(self.assessment, logits, top.prediction)
+            right, (value, interval) = decision_chances(
+                self.problem, self.options, top.prediction, self._informing
             )
-        if few := len(labelled_in(self.held_out)):
-            message = f"The {few:,} labelled target rows are too few to measure on."
-            found += (Notice("too-few-labels", message, "Figures are estimated.", "info"),)
-        return found
+            return replace(
+                self.assessment, accuracy=value, interval=interval, row_correctness=right
+            )
+
+        return self.once(("assessment", calibrator.transform), compute)
+
+    def estimate_of(self, calibrator: Calibrator) -> Assessment:
+        """Return `assessment_of`, with every labelled row counted as it is."""
+        found, known = self.assessment_of(calibrator), self.labels
+        if not known:
+            return found
+        right = self.scores(calibrator).prediction[known.rows] == known.labels
+        return self.once(
+            ("estimate", calibrator.transform), lambda: found.counting(known.rows, right)
+        )
+
+    def fit(self, method: str) -> Calibrator:
+        return self._fits(
+            method,
+            lambda: fit_method(method, self.data, self.problem, self.options, self.sample),
+        )
+
+    def probabilities(self, calibrator: Calibrator, rows: slice | Ints = slice(None)) -> Floats:
+        """Return probabilities to measure on: out of fold, for rows that `refit` was fitted on."""
+        found = calibrator.target_probabilities(self.data, rows)
+        method, labels = traits_of(calibrator.method), self._labels_behind(calibrator)
+        if labels is None or (folds := method.out_of_fold) is None:
+            return found
+        key = ("out-of-fold", calibrator.method)
+        return self.once(key, lambda: folds(self.problem, self.options, labels))(found, rows)
+
+    def _labels_behind(self, calibrator: Calibrator) -> TargetLabels | None:
+        """Return the labels of a fit that is measured out of fold, if it is this data's own."""
+        name, method = calibrator.method, traits_of(calibrator.method)
+        if method.out_of_fold is None or name not in self.methods:
+            return None
+        some = self.data.target_logits[:8]
+        if not np.array_equal(calibrator.transform(some), self.fit(name).transform(some)):
+            return None
+        return self.once(("labels", name), lambda: method.labels_for(self.data, self.sample))
+
+    def scores(self, calibrator: Calibrator) -> TopScores:
+        """Return the prediction and calibrated confidence of every target row."""
+        return self.once(
+            ("scores", calibrator.transform),
+            lambda: top_scores(
+                calibrator,
+                self.data.target_logits,
+                lambda rows: self.probabilities(calibrator, rows),
+            ),
+        )
+
+    def source_scores(self, calibrator: Calibrator) -> TopScores:
+        """Return the same for the validation rows."""
+        logits = self.data.source_val_logits
+        return self.once(
+            ("source-scores", calibrator.transform),
+            lambda: top_scores(calibrator, logits, lambda rows: calibrator.transform(logits[rows])),
+        )
+
+    def measured_rows(self, calibrator: Calibrator) -> tuple[Floats, Bools] | None:
+        """Return confidence and correctness on the rows that are measured on, if there are any."""
+        if not self.measured:
+            return None
+        top, rows = self.scores(calibrator), self.measured.rows
+        return top.confidence[rows], top.prediction[rows] == self.measured.labels
+
+    def outcomes(self, calibrator: Calibrator, known: TargetLabels) -> Outcomes:
+        """Return what every measure needs of these labelled rows."""
+
+        def probabilities(block: slice) -> Floats:
+            announce(f"Measuring {calibrator.method}")
+            return self.probabilities(calibrator, known.rows[block])
+
+        def collect() -> Outcomes:
+            found = Outcomes.collect(probabilities, known.labels, self.data.n_classes)
+            top = self.scores(calibrator)
+            right = top.prediction[known.rows] == known.labels
+            return replace(found, confidence=top.confidence[known.rows], correct=right)
+
+        return self.once(("outcomes", calibrator.transform, known.rows.tobytes()), collect)
+
+    def accuracy_of(self, calibrator: Calibrator) -> Quantity:
+        if (measured := self.measured_rows(calibrator)) is not None:
+            return measured_rate(measured[1])
+        found = self.estimate_of(calibrator)
+        return Quantity(found.accuracy, found.interval, "estimated", found.labelled_rows)
+
+    def ece_of(self, diagram: Diagram) -> Quantity:
+        """Return the ECE of one of this analysis's diagrams."""
+        measured = diagram.basis == "measured"
+        labels = int(diagram.rows.sum()) if measured else len(self.labels)
+        return Quantity(diagram.ece, diagram.ece_interval, diagram.basis, labels)
+
+    def diagram_of(
+        self, calibrator: Calibrator, bins: int = DEFAULT_BINS, scheme: Scheme = "equal-width"
+    ) -> Diagram:
+        def compute() -> Diagram:
+            if (measured := self.measured_rows(calibrator)) is not None:
+                return measured_diagram(*measured, bins, scheme)
+            confidence = self.scores(calibrator).confidence
+            return estimated_diagram(confidence, self.estimate_of(calibrator), bins, scheme)
+
+        found = self.once(("diagram", calibrator.transform, bins, scheme), compute)
+        return replace(found, method=calibrator.method)
+
+    def source_diagram(self, calibrator: Calibrator) -> Diagram:
+        top = self.source_scores(calibrator)
+        right = top.prediction == self.data.source_val_labels
+        return replace(measured_diagram(top.confidence, right), method=calibrator.method)
 
     def _for_chosen(self, name: Hashable, compute: Callable[[], Result]) -> Result:
         return self.once((name, self.chosen), compute)
-
-    def _metrics(self) -> dict[str, Quantity]:
-        return {
-            "accuracy": self.accuracy_of(self.chosen),
-            "ece_before": self.ece_of(self.diagram()),
-            "ece_after": self.ece_of(self.diagram(calibrated=True)),
-            **self._binary_metrics({"ece_before": self.fit("none"), "ece_after": self.chosen}),
-        }
-
-    def _binary_metrics(
-        self, shown: dict[str, Calibrator], source: bool = False
-    ) -> dict[str, Quantity]:
-        if not self.is_binary:
-            return {}
-        figures = self.binary_figures(shown.get("ece_after", shown["ece_before"]), source)
-        return {name: figures[name] for name in BINARY_METRICS} | {
-            f"positive_{name}": self.ece_of(self.positive_diagram(each, source=source))
-            for name, each in shown.items()
-        }
-
-    def _source_metrics(self) -> dict[str, Quantity]:
-        shown = {"ece_before": self.fit("none")}
-        # There are no dropout passes for the validation rows.
-        if not isinstance(self.chosen.transform, MeanOfPasses):
-            shown["ece_after"] = self.chosen
-        scores = self.source_scores(shown.get("ece_after", shown["ece_before"]))
-        return {
-            "accuracy": measured_rate(scores.prediction == self.data.source_val_labels),
-            **{name: self.ece_of(self.source_diagram(each)) for name, each in shown.items()},
-            **self._binary_metrics(shown, source=True),
-        }
-
-    def _advice(self) -> Advice:
-        raw = self.using("none")
-        before, after = (self.scores(each).confidence for each in (raw.chosen, self.chosen))
-        findings = Findings(
-            method=self.chosen.method,
-            source_rows=len(self.data.source_val_labels),
-            target_rows=len(before),
-            metrics=self.metrics,
-            noise_floor=self.diagram().noise_floor,
-            confidence_change=float(np.abs(after - before).mean()),
-            faults=self.once(
-                "faults",
-                lambda: model_faults(self.data, raw.source_metrics, raw.metrics, self.options),
-            ),
-            rows_to_label=self.rows_to_label,
-            positive=self.diagram(positive=True) if self.is_binary else None,
-        )
-        return advise(findings, lambda: self.using(DEFAULT_METHOD).advice)

@@ -3,9 +3,8 @@
 import numpy as np
 
 from transcal_core.base.arrays import Floats
-from transcal_core.base.metrics import wilson_interval
+from transcal_core.base.intervals import wilson_interval
 from transcal_core.estimation.accuracy.assessment import Assessment
-from transcal_core.estimation.accuracy.chances import with_mean
 
 _SURE = 1e-6
 # The top of the range takes this share of errors to fall on rows whatever their confidence.
@@ -33,7 +32,7 @@ def estimated_rates(
     rows = np.maximum(sums_from(confidence, thresholds), 1.0)
 
     def rate_if(accuracy: float) -> Floats:
-        wrong = 1.0 - with_mean(assessment.row_correctness, accuracy, _SURE)
+        wrong = 1.0 - assessment.chances_at(accuracy, _SURE)
         return sums_from(confidence, thresholds, wrong) / rows
 
     worst, best = assessment.interval

@@ -10,13 +10,21 @@ from transcal_core.analysis.quantity import Quantity
 from transcal_core.analysis.scores import TopScores
 from transcal_core.base.arrays import Bools, Floats, Ints
 from transcal_core.base.binning import Scheme, bin_edges, bin_index
-from transcal_core.base.confusion import margins, row_metrics
+from transcal_core.base.confusion import margins, metric_bounds, row_metrics
 from transcal_core.base.errors import InputError
-from transcal_core.base.metrics import noise_floor_of_bins, wilson_interval
+from transcal_core.base.intervals import (
+    TAILS,
+    auc_interval,
+    from_draws,
+    rate_interval,
+    with_known_rows,
+)
+from transcal_core.base.memo import remembered
+from transcal_core.base.metrics import noise_floor_of_bins
 from transcal_core.base.reliability import Diagram, bin_means, diagram_in
-from transcal_core.data import LabelSample, ShiftData
-from transcal_core.estimation.accuracy.two_classes import chances_of_positive
-from transcal_core.estimation.binary.metrics import estimate_metrics, with_interval
+from transcal_core.data import TargetLabels
+from transcal_core.estimation.accuracy.two_classes import chances_of_positive, is_positive
+from transcal_core.estimation.binary.metrics import estimate_metrics
 from transcal_core.estimation.binary.positive_chances import PositiveChances
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
@@ -37,25 +45,25 @@ class BinarySplit:
     rare: bool
     log_odds: Floats
     """The model's own, of the positive class."""
-    labels: Ints | None
-    """None if there are too few to measure on; negative where one is unknown."""
+    measured: tuple[Ints, Bools] | None
+    """The rows to measure on and whether each is positive; None if figures are estimated."""
     chances: Callable[[], PositiveChances] | None = None
-    """What stands in for the labels that are missing; None if none is."""
-    fitted_labels: int = 0
-    """How many target labels went into `chances`."""
+    """The estimate for every row; None if no label is missing."""
+    known: tuple[Ints, Bools] | None = None
+    """Every labelled target row, and whether it is positive."""
 
     def figures(self, flagged: Bools) -> dict[str, Quantity]:
         """Return `row_metrics` for these decisions."""
-        if self.labels is None:
+        if self.measured is None:
             return self._estimated(flagged)
-        known = self.labels >= 0
-        found = _measured(self.log_odds[known], self.labels[known] == self.positive, flagged[known])
+        rows, positive = self.measured
+        found = _measured(self.log_odds[rows], positive, flagged[rows])
         undefined = [name for name, each in found.items() if math.isnan(each.value)]
         if undefined and self.chances is not None:
             # A sample can hold no positive row, or no flagged one, where the whole has many.
             estimated = self._estimated(flagged)
             return found | {name: estimated[name] for name in undefined}
-        # scikit-learn also calls a ratio of nothing 0.
+        # scikit-learn also gives 0 for a ratio whose denominator is 0.
         return found | {
             name: replace(found[name], value=0.5 if name == "roc_auc" else 0.0, interval=(0.0, 1.0))
             for name in undefined
@@ -63,10 +71,9 @@ class BinarySplit:
 
     def outcomes(self) -> tuple[Ints, Floats]:
         """Return the rows that figures rest on, and whether each is positive or its chance."""
-        if self.labels is None:
-            return np.arange(len(self.log_odds)), self._chances().chances
-        rows = np.flatnonzero(self.labels >= 0)
-        return rows, (self.labels[rows] == self.positive).astype(np.float64)
+        if self.measured is None:
+            return np.arange(len(self.log_odds)), self.counted.chances
+        return self.measured[0], self.measured[1].astype(np.float64)
 
     def probabilities(self, scores: TopScores) -> Floats:
         """Return each row's probability of the positive class."""
@@ -79,9 +86,16 @@ class BinarySplit:
         claimed = self.probabilities(scores)[rows]
 
         def binned(edges: Floats) -> Diagram:
-            if self.labels is None:
-                return _estimated_diagram(claimed, self._chances(), edges)
-            return diagram_in(edges, claimed, truth == 1)
+            if self.measured is not None:
+                return diagram_in(edges, claimed, truth == 1)
+            found = _estimated_diagram(claimed, self.counted, edges)
+            if self.known is None:
+                return found
+            # The interval covers the estimate without the labels too, as far as they allow it.
+            blind, unknown = _estimated_diagram(claimed, self._blind, edges), self._unknown_share
+            bounds = (max(found.ece - unknown, 0.0), min(found.ece + unknown, 1.0))
+            pair = [(each.ece, each.ece_interval) for each in (blind, found)]
+            return replace(found, ece_interval=with_known_rows(pair[0], pair[1], bounds)[1])
 
         shown = plain = binned(bin_edges(claimed, bins, scheme))
         if self.rare and scheme == "equal-width":
@@ -95,22 +109,34 @@ class BinarySplit:
             rare=self.rare,
         )
 
-    def _chances(self) -> PositiveChances:
+    @remembered
+    def counted(self) -> PositiveChances:
+        """Each row's chance of being positive, with the labelled rows counted as they are."""
+        return self._blind if self.known is None else self._blind.counting(*self.known)
+
+    @remembered
+    def _blind(self) -> PositiveChances:
         assert self.chances is not None
         return self.chances()
 
+    @property
+    def _unknown_share(self) -> float:
+        return 1 - (0 if self.known is None else len(self.known[0])) / len(self.log_odds)
+
     def _estimated(self, flagged: Bools) -> dict[str, Quantity]:
-        return {
-            name: Quantity(value, interval, "estimated", self.fitted_labels)
-            for name, (value, interval) in estimate_metrics(self._chances(), flagged).items()
-        }
+        found, labels = estimate_metrics(self._blind, flagged), 0
+        if self.known is not None and (known := self.counted.known) is not None:
+            counted, labels = estimate_metrics(self.counted, flagged), len(self.known[0])
+            bounds = metric_bounds(self.log_odds, known == 1, ~np.isnan(known), flagged)
+            found = {key: with_known_rows(found[key], counted[key], bounds[key]) for key in found}
+        return {name: Quantity(*each, "estimated", labels) for name, each in found.items()}
 
 
 def binary_splits(
-    data: ShiftData, problem: Problem, options: Options, sample: LabelSample | None
+    problem: Problem, options: Options, labels: TargetLabels, informing: TargetLabels | None
 ) -> tuple[BinarySplit, BinarySplit]:
-    """Return the validation rows and the target rows, with the labels that `data` has."""
-    positive = options.positive_position(data.class_names)
+    """Return the validation rows and the target rows. `informing` updates the estimate."""
+    data, positive = problem.data, options.positive_position(problem.data.class_names)
     if positive is None:
         raise InputError(f"This model has {data.n_classes:,} classes, so no positive class.")
     source = BinarySplit(
@@ -118,16 +144,19 @@ def binary_splits(
         data.class_names[positive],
         bool(problem.val_class_mix[positive] < _RARE),
         margins(data.source_val_logits, positive),
-        data.source_val_labels,
+        (np.arange(len(data.source_val_labels)), data.source_val_labels == positive),
     )
-    labels = data.target_labels
-    complete = labels is not None and (labels >= 0).all()
+
+    def outcomes(some: TargetLabels) -> tuple[Ints, Bools] | None:
+        return (some.rows, is_positive(problem, options, some)) if some else None
+
+    complete = len(labels.measured) == labels.target_rows
     return source, replace(
         source,
         log_odds=margins(data.target_logits, positive),
-        labels=labels,
-        chances=None if complete else lambda: chances_of_positive(problem, options, sample),
-        fitted_labels=0 if sample is None else len(sample.rows),
+        measured=outcomes(labels.measured),
+        chances=None if complete else lambda: chances_of_positive(problem, options, informing),
+        known=outcomes(labels),
     )
 
 
@@ -135,17 +164,14 @@ def _measured(log_odds: Floats, positive: Bools, flagged: Bools) -> dict[str, Qu
     values, rows = row_metrics(log_odds, positive, flagged), len(positive)
     positives = int(positive.sum())
     # The rows that each is a share of.
-    counts = {
-        "precision": float(flagged.sum()),
-        "recall": float(positives),
-        "roc_auc": _rows_behind_auc(values["roc_auc"], positives, rows - positives),
-    }
+    counts = {"precision": float(flagged.sum()), "recall": float(positives)}
     intervals = {
-        name: np.array(wilson_interval(value, counts.get(name, rows)))
+        name: np.array(rate_interval(value, counts.get(name, rows)))
         for name, value in values.items()
     }
+    intervals["roc_auc"] = np.array(auc_interval(values["roc_auc"], positives, rows - positives))
     # F1 is 2J / (1 + J), where J is the share of hits among rows that are flagged or positive.
-    shares = wilson_interval(values["f1"] / (2 - values["f1"]), float((flagged | positive).sum()))
+    shares = rate_interval(values["f1"] / (2 - values["f1"]), float((flagged | positive).sum()))
     intervals["f1"] = 2 - 2 / (1 + np.array(shares))
     return {
         name: Quantity(
@@ -158,20 +184,16 @@ def _measured(log_odds: Floats, positive: Bools, flagged: Bools) -> dict[str, Qu
     }
 
 
-def _rows_behind_auc(auc: float, positives: int, negatives: int) -> float:
-    """Return the rows of a plain share that is as uncertain (Hanley and McNeil, Radiology 1982)."""
-    shared = (positives - 1) * (1 - auc) / (2 - auc) + (negatives - 1) * auc / (1 + auc)
-    return positives * negatives / (1 + shared)
-
-
 def _estimated_diagram(claimed: Floats, chances: PositiveChances, edges: Floats) -> Diagram:
     rows, mean_claim = bin_means(claimed, edges, claimed)
     draws = chances.draws(bin_index(claimed, edges))
     _, expected, drawn = draws.totals(draws.groups, len(rows))
     claims, count = np.nan_to_num(mean_claim) * rows, np.where(rows > 0, rows, np.nan)
     floor = noise_floor_of_bins(rows, claims)
-    error = math.hypot(float(np.abs(expected - claims).sum()) / len(claimed), floor)
-    low, high = np.quantile(drawn, [0.05, 0.95], axis=0)
+    unknown = 1.0 if chances.known is None else float(np.isnan(chances.known).mean())
+    gap = float(np.abs(expected - claims).sum()) / len(claimed)
+    error = math.hypot(gap, floor * math.sqrt(unknown))
+    low, high = np.quantile(drawn, TAILS, axis=0)
     return Diagram(
         "estimated",
         edges,
@@ -180,6 +202,6 @@ def _estimated_diagram(claimed: Floats, chances: PositiveChances, edges: Floats)
         expected / count,
         np.minimum(low, expected) / count,
         np.maximum(high, expected) / count,
-        *with_interval(min(error, 1.0), np.abs(drawn - claims).sum(axis=1) / len(claimed)),
+        *from_draws(min(error, 1.0), np.abs(drawn - claims).sum(axis=1) / len(claimed)),
         floor,
     )

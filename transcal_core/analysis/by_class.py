@@ -7,7 +7,7 @@ import numpy as np
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.quantity import Quantity
 from transcal_core.base.arrays import Floats, Ints, row_blocks
-from transcal_core.base.metrics import wilson_interval
+from transcal_core.base.intervals import rate_interval, with_sample
 from transcal_core.base.softmax import softmax
 from transcal_core.methods.transforms import MeanOfPasses
 
@@ -35,50 +35,67 @@ def by_class(analysis: Analysis) -> tuple[ClassMetrics, ...]:
         on_source = analysis.fit("none") if isinstance(calibrator.transform, MeanOfPasses) else None
         source = analysis.source_scores(on_source or calibrator).prediction
         before = _measured(source, data.source_val_labels, data.n_classes)
-        predictions, rows = analysis.scores(calibrator).prediction, analysis.labelled_rows
-        if data.target_labels is None:
-            now = _estimated(analysis, predictions)
+        predictions, known = analysis.scores(calibrator).prediction, analysis.measured
+        if known:
+            now = _measured(predictions[known.rows], known.labels, data.n_classes)
         else:
-            now = _measured(predictions[rows], data.target_labels[rows], data.n_classes)
+            now = _estimated(analysis, predictions)
         return tuple(map(ClassMetrics, data.class_names, *now, *before))
 
     return analysis.once(("by-class", analysis.chosen.transform), compute)
 
 
-def _measured(predictions: Ints, labels: Ints, classes: int) -> list[list[Quantity | None]]:
-    hits = np.bincount(labels[predictions == labels], minlength=classes)
+def _counts(predictions: Ints, labels: Ints, classes: int) -> Floats:
+    """Return each class's right predictions, predictions and true rows, shape (3, classes)."""
+    sides = (labels[predictions == labels], predictions, labels[labels >= 0])
+    return np.array([np.bincount(side, minlength=classes) for side in sides], np.float64)
 
-    def rate(hit: int, rows: int) -> Quantity | None:
+
+def _measured(predictions: Ints, labels: Ints, classes: int) -> list[list[Quantity | None]]:
+    def rate(hits: float, rows: float) -> Quantity | None:
         if not rows:
             return None
-        low, high = wilson_interval(hit / rows, rows)
-        return Quantity(hit / rows, (float(low), float(high)), "measured", rows)
+        return Quantity(hits / rows, rate_interval(hits / rows, rows), "measured", int(rows))
 
-    return [
-        list(map(rate, hits.tolist(), np.bincount(side, minlength=classes).tolist()))
-        for side in (predictions, labels[labels >= 0])
-    ]
+    hits, *totals = _counts(predictions, labels, classes).tolist()
+    return [list(map(rate, hits, rows)) for rows in totals]
 
 
 def _estimated(analysis: Analysis, predictions: Ints) -> list[list[Quantity | None]]:
-    """Share each row's chance of being wrong among the other classes, by their probabilities."""
-    found, logits = analysis.assessment_of(analysis.chosen), analysis.data.target_logits
-    classes, right = analysis.data.n_classes, found.row_correctness
-    hits, missed = np.bincount(predictions, right, classes), np.zeros(classes)
-    for block in row_blocks(len(logits), classes, cells=1 << 20):
-        others = np.maximum(logits[block], -1e30)
-        others[np.arange(len(others)), predictions[block]] = -np.inf
-        missed += (1 - right[block]) @ softmax(others, found.temperature)
+    """Estimate each class, count its labelled rows as they are, and update it by a sample's."""
+    found, classes = analysis.assessment_of(analysis.chosen), analysis.data.n_classes
+    known, sample = analysis.labels, analysis.labels.representative
     below, above = _CLASS_DOUBT * np.abs(np.array(found.interval) - found.accuracy)
+    # A random sample is evidence about the other rows too, so it enters after them.
+    picked = known.unrepresentative
+    rest = np.setdiff1d(np.arange(len(predictions)), picked.rows, assume_unique=True)
+    expected = _expected_counts(analysis, predictions, rest)
+    counts = expected + _counts(predictions[picked.rows], picked.labels, classes)
+    sampled = _counts(predictions[sample.rows], sample.labels, classes)
 
-    def rate(hit: float, rows: float) -> Quantity | None:
-        if rows < 0.5:
+    def rate(name: int, side: int) -> Quantity | None:
+        hits, rows, seen = counts[0, name], counts[side, name], sampled[side, name]
+        if rows < 0.5 and not seen:
             return None
-        value = min(hit / rows, 1.0)
-        least, most = wilson_interval(value, rows)
-        low = max(value - float(np.hypot(below, value - least)), 0.0)
-        high = min(value + float(np.hypot(above, most - value)), 1.0)
-        return Quantity(value, (low, high), "estimated", found.labelled_rows)
+        value, unknown = min(hits / max(rows, 0.5), 1.0), expected[side, name] / max(rows, 0.5)
+        least, most = rate_interval(value, rows)
+        low = max(value - float(np.hypot(unknown * below, value - least)), 0.0)
+        high = min(value + float(np.hypot(unknown * above, most - value)), 1.0)
+        estimate = (float(value), (float(low), float(high)))
+        if seen:
+            estimate = with_sample(estimate, float(sampled[0, name] / seen), float(seen))
+        return Quantity(*estimate, "estimated", len(known))
 
-    totals: tuple[Floats | Ints, ...] = (np.bincount(predictions, minlength=classes), hits + missed)
-    return [list(map(rate, hits.tolist(), rows.tolist())) for rows in totals]
+    return [[rate(name, side) for name in range(classes)] for side in (1, 2)]
+
+
+def _expected_counts(analysis: Analysis, predictions: Ints, rows: Ints) -> Floats:
+    """Return the expected `_counts`. A row's chance of error is shared among the other classes."""
+    found, classes = analysis.assessment_of(analysis.chosen), analysis.data.n_classes
+    right, said, missed = found.row_correctness[rows], predictions[rows], np.zeros(classes)
+    for block in row_blocks(len(rows), classes, cells=1 << 20):
+        others = np.maximum(analysis.data.target_logits[rows[block]], -1e30)
+        others[np.arange(len(others)), said[block]] = -np.inf
+        missed += (1 - right[block]) @ softmax(others, found.temperature)
+    hits = np.bincount(said, right, classes)
+    return np.array([hits, np.bincount(said, minlength=classes), hits + missed])

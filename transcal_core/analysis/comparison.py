@@ -9,6 +9,7 @@ from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.arrays import Floats, row_blocks
 from transcal_core.base.binning import DEFAULT_BINS, Scheme, bin_edges, bin_index
 from transcal_core.base.errors import InputError
+from transcal_core.base.intervals import Interval, bootstrap_interval
 from transcal_core.base.metrics import Measures, Outcomes, measure
 from transcal_core.base.progress import announce
 from transcal_core.methods.calibrator import Calibrator
@@ -17,7 +18,6 @@ from transcal_core.methods.table import METHODS
 DRAWS = 200
 BASELINE = "temperature"
 RESAMPLED = ("accuracy", "ece", "ece_equal_mass", "nll", "brier")
-Interval = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +50,8 @@ def compare(analysis: Analysis) -> Comparison:
 def by_class(analysis: Analysis, method: str) -> Floats:
     """Return each class's measured ECE or, without labels, its predictions' mean confidence."""
     calibrator, classes = analysis.fit(method), analysis.data.n_classes
-    if (outcomes := analysis.outcomes(calibrator)) is not None:
-        return outcomes.class_ece
+    if analysis.measured:
+        return analysis.outcomes(calibrator, analysis.measured).class_ece
     scores = analysis.scores(calibrator)
     counts = np.maximum(np.bincount(scores.prediction, minlength=classes), 1)
     return np.bincount(scores.prediction, scores.confidence, classes) / counts
@@ -65,7 +65,11 @@ def _compare(analysis: Analysis) -> Comparison:
             fitted[name] = analysis.fit(name)
         except InputError as error:
             skipped[name] = error.message
-    outcomes = {name: found for name in fitted if (found := analysis.outcomes(fitted[name]))}
+    outcomes = {
+        name: analysis.outcomes(each, analysis.measured)
+        for name, each in fitted.items()
+        if analysis.measured
+    }
     measures = {name: measure(found) for name, found in outcomes.items()}
     draws = {name: _resample(found) for name, found in outcomes.items()}
     entries = []
@@ -111,9 +115,8 @@ def _resample(outcomes: Outcomes) -> dict[str, Floats]:
 
 
 def _interval(value: float, draws: Floats, floor: float) -> Interval:
-    """Return the draws' 90% spread around `value`; resampling by itself biases ECE upward."""
-    low, middle, high = np.percentile(draws, [5, 50, 95])
-    return max(floor, float(value + low - middle)), float(value + high - middle)
+    low, high = bootstrap_interval(value, draws)
+    return max(floor, low), high
 
 
 def across(analyses: Sequence[Analysis]) -> tuple[list[Analysis], list[dict[str, float]]]:

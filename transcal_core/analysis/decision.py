@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from transcal_core.analysis.automated_errors import estimated_rates, sums_from
-from transcal_core.analysis.quantity import Quantity, enough_labels
+from transcal_core.analysis.quantity import Quantity
 from transcal_core.analysis.risk_control import shown_within
 from transcal_core.base.arrays import Floats
 from transcal_core.base.errors import InputError
-from transcal_core.base.metrics import wilson_interval
+from transcal_core.base.intervals import wilson_interval
+from transcal_core.base.reliability import Basis
+from transcal_core.data.target_labels import enough_labels
 from transcal_core.estimation.accuracy.assessment import Assessment
 
 CASES = 1000
@@ -20,14 +22,17 @@ _THRESHOLDS_TRIED = 200
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """What ranks the target rows, shape (rows,): a calibrator's confidence, or `p_correct`."""
+    """A calibrator's confidence in each target row, shape (rows,), and any labels' verdict."""
 
     confidence: Floats
     correct: Floats | None = None
-    """1 for right, 0 for wrong and NaN for unknown; None without labels."""
+    """1 for right and 0 for wrong on representative rows, NaN on the others; None without any."""
+    basis: Basis = "measured"
+    """What a rate counted on those rows is called. If a fit has used them, it is an estimate."""
 
     @property
-    def measured(self) -> bool:
+    def certifies(self) -> bool:
+        """Whether there are enough representative labels to test a threshold on."""
         return enough_labels(len(self.labelled()[0]), len(self.confidence))
 
     def labelled(self) -> tuple[Floats, Floats]:
@@ -96,7 +101,7 @@ def outcome_at(scored: Scored, threshold: float, assessment: Assessment) -> Outc
     rate = Quantity(
         float(point.risk[0]),
         (float(point.low[0]), float(point.high[0])),
-        "measured" if measured else "estimated",
+        scored.basis if measured else "estimated",
         checked if measured else assessment.labelled_rows,
     )
     return Outcome(threshold, float(point.coverage[0]), float(point.promised[0]), rate)
@@ -104,8 +109,8 @@ def outcome_at(scored: Scored, threshold: float, assessment: Assessment) -> Outc
 
 def risk_coverage(scored: Scored, assessment: Assessment) -> RiskCoverage:
     """Trace thresholds in even steps of coverage. A measured curve ends where labels run short."""
-    thresholds = _candidates(scored, _CURVE_POINTS, scored.measured)
-    return _curve(scored, thresholds, assessment, scored.measured)
+    thresholds = _candidates(scored, _CURVE_POINTS, scored.certifies)
+    return _curve(scored, thresholds, assessment, scored.certifies)
 
 
 def threshold_for_error_rate(scored: Scored, rate: float, assessment: Assessment) -> float | None:
@@ -117,21 +122,14 @@ def threshold_for_error_rate(scored: Scored, rate: float, assessment: Assessment
     _check_fraction("error rate", rate)
     if rate == 1:
         return 0.0
-    thresholds = _candidates(scored, _THRESHOLDS_TRIED, scored.measured)
-    if scored.measured:
+    thresholds = _candidates(scored, _THRESHOLDS_TRIED, scored.certifies)
+    if scored.certifies:
         labelled, correct = scored.labelled()
         errors = sums_from(labelled, thresholds, 1.0 - correct)
         within = shown_within(errors, sums_from(labelled, thresholds), rate)
     else:
         within = _curve(scored, thresholds, assessment, measured=False).high <= rate
     return rounded(float(thresholds[within][0]), scored) if within.any() else None
-
-
-def most_automated(scored: Scored, rate: Quantity, assessment: Assessment) -> float:
-    """Return the largest share of rows with an error rate, on the same basis, within `rate`."""
-    thresholds = _candidates(scored, 2 * CASES, rate.measured)
-    curve = _curve(scored, thresholds, assessment, rate.measured)
-    return float(curve.coverage[curve.risk <= rate.value + 1e-9].max(initial=0.0))
 
 
 def rounded(threshold: float, scored: Scored) -> float:
@@ -191,6 +189,7 @@ def _curve(
         low, high = wilson_interval(risk, checked)
     else:
         risk, low, high = estimated_rates(confidence, thresholds, assessment)
+    measured = measured and scored.basis == "measured"
     return RiskCoverage(thresholds, rows / len(confidence), promised, risk, low, high, measured)
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from transcal_core.analysis.analysis import Analysis
-from transcal_core.analysis.shift_view import WeightHistogram, weight_histogram
+from transcal_core.analysis.shift_view import WeightHistogram, top_class_accuracy, weight_histogram
 from transcal_core.base.arrays import Floats
 from transcal_core.base.binning import bin_edges
+from transcal_core.base.intervals import rate_interval
 from transcal_core.base.metrics import ece
 from transcal_core.base.notices import Notice, merge_notices
 from transcal_core.base.reliability import Bars, bin_outcomes
@@ -159,18 +160,21 @@ def trade_off(analysis: Analysis, variates: Variates = BOTH) -> TradeOff:
         }
 
     accuracies = np.clip(valley_of(analysis, variates).accuracies, 0.0, 1.0)
-    rows = analysis.measured_rows(analysis.fit("none"))
+    truth = top_class_accuracy(analysis)
     return TradeOff(
         variates,
         np.abs(accuracies - accuracies[-1]),
         analysis.once("spreads", spreads),
-        None if rows is None else np.abs(accuracies - rows[1].mean()),
+        None if truth is None else np.abs(accuracies - truth),
         weight_doubts(analysis),
     )
 
 
 def weight_doubts(analysis: Analysis) -> tuple[Notice, ...]:
-    """Return the reasons why no λ makes these weights stand in for the target."""
+    """Return the reasons why no λ makes the weights stand in for the target.
+
+    This is the one verdict on the importance weights, which every page repeats.
+    """
     problem, weights = analysis.problem, analysis.weights
     doubts = problem.faults_of(weights)
     # Scores can overlap where the inputs do not.
@@ -178,19 +182,24 @@ def weight_doubts(analysis: Analysis) -> tuple[Notice, ...]:
         return merge_notices([no_overlap(problem.domain_auc)], doubts)
     if doubts or (weights.kind == "user" and not analysis.has_labels):
         return doubts
-    accuracy = analysis.accuracy_of(analysis.fit("none"))
-    (low, high), estimates = accuracy.interval, valley_of(analysis).accuracies
-    miss = max(estimates.min() - high, low - estimates.max())
-    if miss <= (_FAIR_MISS if accuracy.measured else 0.0):
+    # TransCal estimates the accuracy of the top class, whatever the decision threshold.
+    truth, estimates = top_class_accuracy(analysis), valley_of(analysis).accuracies
+    low, high = analysis.assessment.interval
+    if truth is not None:
+        low, high = rate_interval(truth, len(analysis.measured))
+    if max(estimates.min() - high, low - estimates.max()) <= (0.0 if truth is None else _FAIR_MISS):
         return ()
-    what = "the measured accuracy" if accuracy.measured else "the likely range of accuracy"
+    what = "the likely range of accuracy" if truth is None else "the measured accuracy"
     message = f"At every λ, TransCal's estimate misses {what}."
-    return (Notice("weights-miss-the-shift", message, "Prefer the recommended method."),)
+    return (Notice("weights-miss-the-shift", message, "Prefer the method “Auto”."),)
 
 
 def _labelled_confidences(analysis: Analysis, temperatures: Floats) -> Floats:
-    everything = quick_top_confidences(analysis.data.target_logits, temperatures)
-    return everything[:, analysis.labelled_rows]
+    """Return each T's confidence in the model's decisions, on the rows that are measured on."""
+    rows = analysis.labelled_rows
+    top = quick_top_confidences(analysis.data.target_logits, temperatures)[:, rows]
+    decided = analysis.scores(analysis.fit("none")).prediction[rows]
+    return np.where(decided == analysis.problem.target_predictions[rows], top, 1 - top)
 
 
 def _true_ece(analysis: Analysis, temperatures: Floats) -> Floats | None:

@@ -1,17 +1,16 @@
-"""Estimate the accuracy of each group of target rows without its labels."""
+"""Estimate the accuracy of each group of target rows that has too few labels to measure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.scores import for_predictions
 from transcal_core.base.arrays import Bools, Floats, Ints, sample_rows
-from transcal_core.base.metrics import wilson_interval
+from transcal_core.base.intervals import wilson_interval, with_known_rows, with_sample
 from transcal_core.base.progress import announce
-from transcal_core.data import ShiftData
+from transcal_core.data import ShiftData, TargetLabels
 from transcal_core.estimation.accuracy.assessment import Assessment
-from transcal_core.estimation.options import Options
 
 # Each assessment is a new fit, so at most this many groups get one, each on a sample.
 MOST_ASSESSED, _MOST_ROWS = 24, 2000
@@ -54,7 +53,29 @@ def estimate_groups(analysis: Analysis, index: Ints, wanted: Bools, level: float
         announce("Assessing each group", done / alone.sum())
         own = _assess_rows(analysis, np.flatnonzero(index == group))
         accuracy[group], (low[group], high[group]) = own.accuracy, own.interval
-    return GroupEstimates(accuracy, low, high, alone, stands_out)
+    found = GroupEstimates(accuracy, low, high, alone, stands_out)
+    _take_in_labels(found, analysis, index, wanted)
+    return found
+
+
+def _take_in_labels(found: GroupEstimates, analysis: Analysis, index: Ints, wanted: Bools) -> None:
+    """Update each wanted group by its sampled labels, and count its labelled rows as they are."""
+    predictions, rows = analysis.scores(analysis.chosen).prediction, np.bincount(index)
+
+    def counts(known: TargetLabels) -> list[Floats]:
+        right = predictions[known.rows] == known.labels
+        return [np.bincount(index[known.rows], each, len(rows)) * 1.0 for each in (None, right)]
+
+    (sampled, hits), (known, right) = map(counts, (analysis.labels.representative, analysis.labels))
+    for at in np.flatnonzero(wanted & (known > 0)):
+        blind = (float(found.accuracy[at]), (float(found.low[at]), float(found.high[at])))
+        if sampled[at]:
+            blind = with_sample(blind, hits[at] / sampled[at], sampled[at])
+        least, unknown = right[at] / rows[at], 1 - known[at] / rows[at]
+        value, low, high = (least + unknown * each for each in (blind[0], *blind[1]))
+        found.accuracy[at], (found.low[at], found.high[at]) = with_known_rows(
+            blind, (value, (low, high)), (least, least + unknown)
+        )
 
 
 def _departures(analysis: Analysis, whole: Assessment, index: Ints, rows: Ints) -> Floats:
@@ -84,10 +105,12 @@ def _assess_rows(analysis: Analysis, rows: Ints) -> Assessment:
     most = max(_MOST_ROWS, 20 * data.n_classes)
     rows = rows[sample_rows(len(rows), most)]
     predictions = analysis.scores(analysis.chosen).prediction[rows]
-    decisions = (options.positive_class, options.decision_threshold)
+    decisions = (options.positive_class, options.decision_threshold, options.self_trained)
 
     def compute() -> Assessment:
-        own = Analysis(_narrowed(data, rows, most), Options(None, "unknown", *decisions))
+        own = Analysis(
+            _narrowed(data, rows, most), replace(options, weights=None, class_mix="unknown")
+        )
         if (own.scores(own.fit("none")).prediction == predictions).all():
             return own.assessment_of(own.fit("none"))
         return for_predictions(own.assessment, data.target_logits[rows], predictions)

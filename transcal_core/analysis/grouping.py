@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from transcal_core.analysis.feature_shifts import distinct_numbers
-from transcal_core.analysis.quantity import FEWEST_ROWS
 from transcal_core.base.arrays import Floats, Ints
 from transcal_core.data.dates import PERIODS, cut_by_period, distinct_values, read_dates
 from transcal_core.data.names import natural_key
+from transcal_core.data.target_labels import FEWEST_ROWS
 
 MOST_GROUPS = 24
 """Of values, not counting the group for blanks. A chosen period may give any number."""

@@ -1,17 +1,21 @@
 """What can be wrong with a model that no calibrator mends."""
 
 import math
-from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from transcal_core.analysis.quantity import FEWEST_ROWS, Quantity
+from transcal_core.analysis.quantity import Quantity
 from transcal_core.base.arrays import Floats, Ints, sample_rows
 from transcal_core.base.confusion import roc_auc
+from transcal_core.base.intervals import auc_interval
 from transcal_core.base.notices import Notice
 from transcal_core.base.softmax import softmax, unmasked
 from transcal_core.data import ShiftData
-from transcal_core.estimation.options import Options
+from transcal_core.data.target_labels import FEWEST_ROWS
+
+if TYPE_CHECKING:
+    from transcal_core.analysis.analysis import Analysis
 
 # Scores are near-constant when they vary less than this share of what they did, on validation
 # rows, within one predicted class. A batch that is all of one class therefore passes.
@@ -28,10 +32,9 @@ _CLASSES, _CELLS = 10, 1 << 20
 _RETRAIN = "No calibrator mends that. Check the inputs and the pipeline, or retrain."
 
 
-def model_faults(
-    data: ShiftData, before: Mapping[str, Quantity], now: Mapping[str, Quantity], options: Options
-) -> tuple[Notice, ...]:
-    """Return the faults, given the model's metrics on validation and on target rows."""
+def model_faults(raw: "Analysis") -> tuple[Notice, ...]:
+    """Return the faults, given the analysis of the uncalibrated model."""
+    data, before, now = raw.data, raw.source_metrics, raw.cautious_metrics
     source, target = before["accuracy"], now["accuracy"]
     found = []
     if _near_constant(data):
@@ -40,16 +43,15 @@ def model_faults(
             "cases apart, however often it is right."
         )
         found.append(Notice("scores-near-constant", message, _RETRAIN))
-    splits = {"validation rows": (data.source_val_logits, data.source_val_labels)}
-    if data.target_labels is not None:
-        splits["new data"] = (data.target_logits, data.target_labels)
+    at_chance = _at_chance("validation rows", data.source_val_logits, data.source_val_labels)
+    if raw.measured and not at_chance:
+        at_chance = _at_chance("new data", data.target_logits, raw.measured.for_every_row())
     guessing = 1 / data.n_classes
-    if where := next((name for name, split in splits.items() if _at_chance(*split)), None):
-        message = f"On the {where} the model does no better than chance."
-        found.append(Notice("model-at-chance", message, _RETRAIN))
+    if at_chance:
+        found.append(at_chance)
     elif (
         # A threshold gives up accuracy on purpose, so only ranking can be judged.
-        options.decision_threshold in (None, 0.5)
+        raw.options.decision_threshold in (None, 0.5)
         and target.value - guessing < _LEAST_LEAD * (source.value - guessing)
         and target.interval[1] - guessing < _LEAST_LEAD_AT_BEST * (source.value - guessing)
     ):
@@ -102,19 +104,23 @@ def _near_constant(data: ShiftData) -> bool:
     return bool(np.abs(target).mean() <= _LEAST_SPREAD * np.abs(source).mean() + 1e-12)
 
 
-def _at_chance(logits: Floats, labels: Ints) -> bool:
+def _at_chance(where: str, logits: Floats, labels: Ints) -> Notice | None:
     """Judge by ranking, since always naming the commonest class can be very accurate."""
     rows = np.flatnonzero(labels >= 0)
     rows = rows[_some(len(rows), logits.shape[1])]
     if len(rows) < FEWEST_ROWS:
-        return False
+        return None
     probabilities, labels = softmax(logits[rows]), labels[rows]
     counts = np.bincount(labels)
     common = [name for name in np.argsort(-counts)[:_CLASSES] if 0 < counts[name] < len(rows)]
     rarer = min(counts[common].sum(), len(rows) - counts.max())
     # With only a few rows of all the other classes, ROC AUC says nothing.
     if rarer < FEWEST_ROWS / 3:
-        return False
+        return None
     areas = [roc_auc(probabilities[:, k], labels == k) for k in common]
     auc = float(np.average(areas, weights=counts[common]))
-    return auc < min(max(_CHANCE_AUC, 0.5 + 2 / math.sqrt(6 * rarer)), _WEAK_AUC)
+    by_chance = auc_interval(auc, int(rarer), len(rows) - int(rarer))[0] <= 0.5
+    if auc >= (_WEAK_AUC if by_chance else _CHANCE_AUC):
+        return None
+    message = f"On the {where} the model does {'no' if by_chance else 'little'} better than chance."
+    return Notice("model-at-chance", message, _RETRAIN)

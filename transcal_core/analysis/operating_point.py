@@ -54,7 +54,7 @@ class OperatingPoint:
 def deciding_probabilities(analysis: Analysis) -> Floats:
     """Return what a threshold is compared with: as a rule, the model's own probabilities."""
     split, data = analysis.binary_split(), analysis.data
-    if traits_of(analysis.chosen.method).changes_predictions:
+    if traits_of(analysis.chosen.method).thresholds_calibrated:
         return split.probabilities(analysis.scores(analysis.chosen))
     return np.exp(log_probabilities(data.target_logits, split.positive, data.zero_probability))
 
@@ -100,7 +100,7 @@ def choose(analysis: Analysis, goal: Goal) -> OperatingPoint | None:
 def point_at(analysis: Analysis, threshold: float | None) -> OperatingPoint:
     """Return the figures of the decisions that this threshold would give; None is the top class."""
     calibrator = replace(analysis.chosen, decision_threshold_=threshold)
-    own = traits_of(calibrator.method).changes_predictions
+    own = calibrator.changes_predictions
     probabilities = analysis.probabilities(calibrator) if own else None
     split = analysis.binary_split()
     flagged = calibrator.decide(analysis.data.target_logits, probabilities) == split.positive
@@ -117,7 +117,7 @@ def threshold_in_use(analysis: Analysis) -> float:
 def calibrated_threshold(analysis: Analysis) -> float:
     """Return the calibrated probability of a row that is exactly at the threshold."""
     calibrator, threshold = analysis.chosen, threshold_in_use(analysis)
-    if traits_of(calibrator.method).changes_predictions:
+    if calibrator.changes_predictions:
         return threshold
     positive = analysis.binary_split().positive
     row = np.full((1, 2), 1 - threshold)

@@ -3,11 +3,8 @@
 from dataclasses import dataclass
 
 from transcal_core.base.arrays import Bools
-from transcal_core.base.metrics import wilson_interval
+from transcal_core.base.intervals import Interval, clipped, rate_interval
 from transcal_core.base.reliability import Basis
-
-# A rate from fewer rows than this is uncertain by more than 15 points either way.
-FEWEST_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -24,14 +21,12 @@ class Quantity:
     def measured(self) -> bool:
         return self.basis == "measured"
 
-
-def enough_labels(labelled: int, rows: int) -> bool:
-    """Say whether a figure about `rows` rows is measured by this many labels, or is estimated."""
-    return labelled >= FEWEST_ROWS or 0 < labelled == rows
+    def within(self, bounds: Interval) -> "Quantity":
+        """Return it with its value and its interval moved inside `bounds`."""
+        return Quantity(*clipped((self.value, self.interval), bounds), self.basis, self.labels_used)
 
 
 def measured_rate(hits: Bools) -> Quantity:
     """Return the share of rows that are true, with its Wilson interval."""
     rate = float(hits.mean())
-    low, high = wilson_interval(rate, len(hits))
-    return Quantity(rate, (float(low), float(high)), "measured", len(hits))
+    return Quantity(rate, rate_interval(rate, len(hits)), "measured", len(hits))

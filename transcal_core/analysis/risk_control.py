@@ -6,8 +6,8 @@ import numpy as np
 import scipy
 
 from transcal_core.base.arrays import Bools, Floats
+from transcal_core.base.intervals import LEVEL
 
-CONFIDENCE = 0.9
 _SIMULATIONS = 4000
 
 
@@ -33,4 +33,4 @@ def _level(sizes: tuple[int, ...], rate: float) -> float:
         # The counts lie close together, so a table of their p-values is quicker.
         table = scipy.special.bdtr(np.arange(errors.min(), errors.max() + 1), size, rate)
         smallest = np.minimum(smallest, table[errors - errors.min()])
-    return min(float(np.quantile(smallest, 1 - CONFIDENCE, method="lower")), 1 - CONFIDENCE)
+    return min(float(np.quantile(smallest, 1 - LEVEL, method="lower")), 1 - LEVEL)

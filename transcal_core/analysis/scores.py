@@ -10,7 +10,7 @@ from transcal_core.base.binning import Scheme, bin_edges
 from transcal_core.base.metrics import noise_floor_of_bins
 from transcal_core.base.reliability import Diagram, bin_means
 from transcal_core.base.softmax import softmax, top_confidence
-from transcal_core.data import LabelSample
+from transcal_core.data import TargetLabels
 from transcal_core.estimation.accuracy.assessment import Assessment
 from transcal_core.estimation.accuracy.chances import with_mean
 from transcal_core.estimation.accuracy.diagram import estimate_bins, estimate_ece
@@ -69,7 +69,7 @@ def _with_chances(assessment: Assessment, chances: Floats) -> Assessment:
     return replace(assessment, accuracy=accuracy, interval=(low, high), row_correctness=chances)
 
 
-def for_refit(label_free: Assessment, scores: TopScores, labelled: LabelSample) -> Assessment:
+def for_refit(label_free: Assessment, scores: TopScores, labelled: TargetLabels) -> Assessment:
     """Assess predictions that were fitted on labels, given their out-of-fold `scores`.
 
     Their confidence knows what the labels taught, and the label-free chances know the batch.
@@ -78,7 +78,7 @@ def for_refit(label_free: Assessment, scores: TopScores, labelled: LabelSample) 
     chances = (1 - share) * label_free.row_correctness + share * scores.confidence
     prior = _with_chances(label_free, chances)
     right = scores.prediction[labelled.rows] == labelled.labels
-    accuracy, interval = updated(prior.accuracy, prior.interval, chances, labelled.rows, right)
+    accuracy, interval = updated((prior.accuracy, prior.interval), chances, labelled.rows, right)
     return replace(
         label_free,
         accuracy=accuracy,

@@ -1,21 +1,23 @@
 """Accuracy and confidence for each site, customer or week, and which of them fare worse."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from transcal_core.analysis.analysis import Analysis
+from transcal_core.analysis.group_decisions import decision_rates
 from transcal_core.analysis.group_estimates import GroupEstimates, estimate_groups
 from transcal_core.analysis.grouping import Grouping, group_rows
-from transcal_core.analysis.quantity import Quantity, enough_labels
+from transcal_core.analysis.quantity import Quantity
 from transcal_core.base.arrays import Bools, Floats, Ints
 from transcal_core.base.errors import InputError
-from transcal_core.base.metrics import wilson_interval
+from transcal_core.base.intervals import wilson_interval
 from transcal_core.data import ShiftData
+from transcal_core.data.target_labels import enough_labels
 
-Finding = Literal["worse", "overconfident", "better", "underconfident"]
+Finding = Literal["recall", "precision", "worse", "overconfident", "better", "underconfident"]
 
 # A smaller difference is not worth a flag, however certain.
 SMALLEST_GAP = 0.05
@@ -37,6 +39,8 @@ class Segment:
     usual: float
     """The accuracy of the other groups, on the same basis if any shares it."""
     finding: Finding | None
+    rates: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """For two classes, its recall and precision, each beside that of the other groups."""
 
     @property
     def name(self) -> str:
@@ -45,11 +49,13 @@ class Segment:
     @property
     def flagged(self) -> bool:
         """Whether the group fails. One that is better than usual never does."""
-        return self.finding in ("worse", "overconfident")
+        return self.finding in ("recall", "precision", "worse", "overconfident")
 
     @property
     def shortfall(self) -> float:
-        """How far accuracy lies below what it is held against."""
+        """How far its failing figure, or else its accuracy, lies below what it is held against."""
+        if self.finding in self.rates:
+            return self.rates[self.finding][1] - self.rates[self.finding][0]
         expected = self.confidence if self.finding == "overconfident" else self.usual
         return expected - self.accuracy.value
 
@@ -100,6 +106,7 @@ def segment_table(analysis: Analysis, *columns: str, period: str | None = None) 
     claims, correct = analysis.measured_rows(calibrator) or (np.empty(0), np.empty(0, bool))
     labelled, right = total(None, known), total(correct, known)
     measured = np.array([enough_labels(*pair) for pair in zip(labelled, rows, strict=True)])
+    every_label = total(None, analysis.labels.rows)
     level = FALSE_ALARM / len(cells)
 
     accuracy = right / np.maximum(labelled, 1)
@@ -111,7 +118,10 @@ def segment_table(analysis: Analysis, *columns: str, period: str | None = None) 
         accuracy = np.where(measured, accuracy, estimates.accuracy)
         low, high = np.where(measured, [low, high], [estimates.low, estimates.high])
 
-    weights = np.where(measured, labelled, rows)
+    rates = decision_rates(analysis, index, measured, level / 2) if analysis.is_binary else {}
+    fails = np.array([each.fails for each in rates.values()], bool).reshape(-1, len(cells))
+    # A group that flags nothing can look the most accurate, so it is no standard for the others.
+    weights = np.where(fails.any(axis=0), 1e-9, np.where(measured, labelled, rows))
     usual = _of_the_others(accuracy, weights, measured)
     # Where every group is overconfident alike, the calibrator is at fault and no one group is.
     expected = claimed - np.maximum(_of_the_others(claimed - accuracy, weights, measured), 0)
@@ -122,21 +132,23 @@ def segment_table(analysis: Analysis, *columns: str, period: str | None = None) 
     found = clear & (gaps >= SMALLEST_GAP)
     found[1] &= accuracy <= usual
 
-    findings: tuple[Finding, ...] = ("worse", "overconfident", "better", "underconfident")
+    if rates:
+        # With more positive rows, a group is less accurate although the model does no worse there.
+        found[0] &= ~np.all([each.own >= each.others for each in rates.values()], axis=0)
+    found = np.vstack([fails, found])
+    findings: tuple[Finding, ...] = get_args(Finding)[-len(found) :]
     groups = []
     for at, place in enumerate(places):
         quantity = Quantity(
             float(accuracy[at]),
             (float(low[at]), float(high[at])),
             "measured" if measured[at] else "estimated",
-            int(labelled[at]) if measured[at] else 0,
+            int(labelled[at] if measured[at] else every_label[at]),
         )
         finding = findings[found[:, at].argmax()] if found[:, at].any() else None
-        groups.append(
-            Segment(
-                place, int(rows[at]), float(confidence[at]), quantity, float(usual[at]), finding
-            )
-        )
+        own = {name: (float(each.own[at]), float(each.others[at])) for name, each in rates.items()}
+        figures = (int(rows[at]), float(confidence[at]), quantity, float(usual[at]))
+        groups.append(Segment(place, *figures, finding, own))
     borrowed = 0 if estimates is None else int((~measured & ~estimates.assessed_alone).sum())
     return Segments(tuple(groups), axes, borrowed)
 
@@ -168,7 +180,7 @@ def _of_the_others(values: Floats, weights: Floats, measured: Bools) -> Floats:
     for peers in (np.ones(len(values), bool), measured, ~measured):
         if peers.sum() > 1:
             sums, counts = (values * weights)[peers], weights[peers]
-            means[peers] = (sums.sum() - sums) / (counts.sum() - counts)
+            means[peers] = (sums.sum() - sums) / np.maximum(counts.sum() - counts, 1e-12)
     return means
 
 

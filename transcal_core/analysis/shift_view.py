@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from transcal_core.analysis.analysis import Analysis
-from transcal_core.analysis.quantity import FEWEST_ROWS
 from transcal_core.base.arrays import Bools, Floats, Ints, sample_rows
 from transcal_core.data import ShiftData
+from transcal_core.data.target_labels import FEWEST_ROWS
 from transcal_core.estimation.weights import Weights
 
 _HISTOGRAM_BINS = 48
@@ -24,10 +24,8 @@ def too_few_rows(data: ShiftData) -> bool:
 
 def top_class_accuracy(analysis: Analysis) -> float | None:
     """Measure what the label-free estimates are about, whatever the decision threshold."""
-    labels, rows = analysis.data.target_labels, analysis.labelled_rows
-    if labels is None:
-        return None
-    return float(np.mean(analysis.problem.target_predictions[rows] == labels[rows]))
+    known, predictions = analysis.measured, analysis.problem.target_predictions
+    return float(np.mean(predictions[known.rows] == known.labels)) if known else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +88,6 @@ def class_shares(analysis: Analysis) -> ClassShares:
     source = problem.val_class_mix
     predicted = shares(analysis.scores(analysis.fit("none")).prediction)
     shown = np.sort(np.argsort(-np.abs(predicted - source), kind="stable")[:MOST_CLASSES])
-    labels = data.target_labels
-    true = None if labels is None else shares(labels[analysis.labelled_rows])[shown]
+    labels = analysis.measured.labels[analysis.measured.labels >= 0]
+    true = shares(labels)[shown] if len(labels) else None
     return ClassShares([data.class_names[i] for i in shown], source[shown], predicted[shown], true)

@@ -26,3 +26,15 @@ def sample_rows(rows: int, most: int, seed: int = 0) -> Ints:
     if rows <= most:
         return np.arange(rows)
     return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+
+
+def first_copies(rows: Floats, others: Floats) -> Ints:
+    """Return, for each row, the position of the first row that it is a repeat of, or its own.
+
+    Discrete data has equal rows by chance. So a row that is very common, or that is also among
+    `others`, does not count as a repeat.
+    """
+    keys, elsewhere = ([hash(row.tobytes()) for row in side] for side in (rows, others))
+    _, first, group, counts = np.unique(keys, True, True, True)
+    by_chance = np.isin(keys, elsewhere) | (counts[group] > max(10, len(rows) // 100))
+    return np.where(by_chance, np.arange(len(rows)), first[group])

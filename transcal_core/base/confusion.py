@@ -7,7 +7,6 @@ import numpy as np
 
 from transcal_core.base.arrays import Bools, Floats
 
-BINARY_METRICS = ("precision", "recall", "f1", "roc_auc", "positive_rate")
 # As shares of all rows, in the order of scikit-learn's confusion matrix.
 OUTCOMES = ("true_negatives", "false_positives", "false_negatives", "true_positives")
 
@@ -54,6 +53,36 @@ def row_metrics(scores: Floats, positive: Bools | Floats, flagged: Bools) -> dic
     counts = (float(each.sum()) for each in (flagged, positive, positive[flagged]))
     found = {name: float(value) for name, value in decision_metrics(len(scores), *counts).items()}
     return found | {"roc_auc": roc_auc(scores, positive)}
+
+
+def metric_bounds(
+    scores: Floats, positive: Bools, known: Bools, flagged: Bools
+) -> dict[str, tuple[float, float]]:
+    """Return the lowest and highest `row_metrics` that any labels of the unknown rows can give."""
+    from scipy.stats import rankdata
+
+    positive = positive & known
+    # The decision metrics are extreme when the unknown rows on each side of the threshold agree.
+    more_hits = np.array([0, 1, 0, 1]) * float((flagged & ~known).sum())
+    more_misses = np.array([0, 0, 1, 1]) * float((~flagged & ~known).sum())
+    values = decision_metrics(
+        len(scores),
+        float(flagged.sum()),
+        positive.sum() + more_hits + more_misses,
+        (positive & flagged).sum() + more_hits,
+    )
+    # ROC AUC is extreme when the highest, or the lowest, of the unknown rows are the positive ones.
+    ranks = rankdata(scores)
+    unknown = np.sort(ranks[~known])
+    sums = ranks[positive].sum() + np.pad([unknown, unknown[::-1]], ((0, 0), (1, 0))).cumsum(axis=1)
+    counts = positive.sum() + np.arange(len(unknown) + 1.0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        values["roc_auc"] = (sums - counts * (counts + 1) / 2) / (counts * (len(scores) - counts))
+    finite = {name: each[np.isfinite(each)] for name, each in values.items()}
+    return {
+        name: (float(each.min()), float(each.max())) if each.size else (0.0, 1.0)
+        for name, each in finite.items()
+    }
 
 
 def margins(logits: Floats, positive: int) -> Floats:

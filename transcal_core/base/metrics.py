@@ -75,10 +75,13 @@ class Outcomes:
         class_gaps = np.zeros(classes * DEFAULT_BINS)
         for block in row_blocks(len(labels), classes, cells=1 << 18):
             probabilities = probabilities_of(block)
-            truth = (np.arange(len(probabilities)), labels[block])
+            # A row of no class has a negative label, and no probability for it.
+            classed = np.flatnonzero(labels[block] >= 0)
+            truth, own = (classed, labels[block][classed]), np.zeros(len(probabilities))
+            own[classed] = probabilities[truth]
             confidence[block] = probabilities.max(axis=1)
             correct[block] = probabilities.argmax(axis=1) == labels[block]
-            log_loss[block] = -np.log(np.maximum(probabilities[truth], _SMALLEST_PROBABILITY))
+            log_loss[block] = -np.log(np.maximum(own, _SMALLEST_PROBABILITY))
             residual = probabilities.copy()
             residual[truth] -= 1.0
             squared_error[block] = np.einsum("ij,ij->i", residual, residual)
@@ -124,12 +127,3 @@ def measure(outcomes: Outcomes) -> Measures:
         brier=float(outcomes.squared_error.mean()),
         noise_floor=noise_floor(confidence),
     )
-
-
-def wilson_interval(rate: Floats | float, rows: Floats | float) -> tuple[Floats, Floats]:
-    """Return the 90% Wilson interval of a rate seen on `rows` (effective) rows."""
-    z = 1.6448536269514722
-    share, count = np.clip(rate, 0.0, 1.0), np.maximum(rows, 1e-12)
-    centre = (share + z**2 / (2 * count)) / (1 + z**2 / count)
-    half = z * np.sqrt(share * (1 - share) / count + z**2 / (4 * count**2)) / (1 + z**2 / count)
-    return np.clip(centre - half, 0.0, share), np.clip(centre + half, share, 1.0)

@@ -32,6 +32,8 @@ class Advice:
 
     action: Action
     reasons: tuple[Notice, ...]
+    better_method: str | None = None
+    """A method to choose in place of this calibrator's, if one does clearly better."""
 
 
 class NoticeWarning(UserWarning):

@@ -7,7 +7,8 @@ import numpy as np
 
 from transcal_core.base.arrays import Bools, Floats, Ints
 from transcal_core.base.binning import DEFAULT_BINS, Scheme, bin_edges, bin_index
-from transcal_core.base.metrics import noise_floor_of_bins, wilson_interval
+from transcal_core.base.intervals import bootstrap_interval, wilson_interval
+from transcal_core.base.metrics import noise_floor_of_bins
 
 Basis = Literal["measured", "estimated"]
 
@@ -91,10 +92,9 @@ def diagram_in(edges: Floats, confidence: Floats, correct: Bools) -> Diagram:
     index, gap = bin_index(confidence, edges), correct - confidence
     gaps, squares = np.bincount(index, gap), np.bincount(index, gap * gap)
     error = float(np.abs(gaps).sum() / len(gap))
-    # Resampled rows give each bin's summed gap about this normal spread. Resampling also raises
-    # ECE, so the draws' spread is laid around the value.
+    # Resampled rows give each bin's summed gap about this normal spread.
     draws = np.random.default_rng(0).normal(gaps, np.sqrt(squares), (_DRAWS, len(gaps)))
-    low, middle, high = np.percentile(np.abs(draws).sum(axis=1) / len(gap), [5, 50, 95]).tolist()
+    low, high = bootstrap_interval(error, np.abs(draws).sum(axis=1) / len(gap))
     return Diagram(
         "measured",
         edges,
@@ -103,6 +103,6 @@ def diagram_in(edges: Floats, confidence: Floats, correct: Bools) -> Diagram:
         accuracy,
         *wilson_interval(accuracy, rows.astype(np.float64)),
         error,
-        (max(error + low - middle, 0.0), min(error + high - middle, 1.0)),
+        (max(low, 0.0), min(high, 1.0)),
         noise_floor_of_bins(rows, np.nan_to_num(sure) * rows),
     )

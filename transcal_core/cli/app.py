@@ -14,15 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "data", nargs="*", metavar="DATA", help="model outputs or a project to open with"
     )
     parser.add_argument("--port", type=int, help="default: 8501, or the next that is free")
-    parser.add_argument(
-        "--host", help="the address to listen on, for any name (default: this machine only)"
-    )
+    parser.add_argument("--host", help="the address to listen on (default: this machine only)")
     parser.add_argument(
         "--allow-host",
         action="append",
         default=[],
         metavar="NAME",
-        help="answer only to this name and to localhost; may be repeated",
+        help="answer to this name too, beside the address and localhost; may be repeated; '*' "
+        "answers to any name",
     )
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
     add_input_options(parser)

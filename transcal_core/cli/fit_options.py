@@ -40,10 +40,25 @@ def add_fit_options(parser: argparse.ArgumentParser, one_method: bool = True) ->
         action="append",
         default=[],
         metavar="FILE",
-        help="measure with these labels, joined to the target rows by id; may be repeated",
+        help="labels to join to the target rows by id; may be repeated",
+    )
+    add_random(parser)
+    parser.add_argument(
+        "--self-trained",
+        choices=("yes", "no"),
+        help="whether the model was trained to be confident on the target rows, as by "
+        "pseudo-labels (default: judged from its outputs)",
     )
     add_binary_options(parser)
     add_input_options(parser)
+
+
+def add_random(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--random",
+        action="store_true",
+        help="the target rows that have a label were drawn at random, so they stand for the rest",
+    )
 
 
 def add_class_mix(parser: argparse.ArgumentParser) -> None:
@@ -85,7 +100,9 @@ def read(
 
 def analysis_of(data: ShiftData, args: argparse.Namespace) -> Analysis:
     mix = class_mix_of(args.class_mix)
-    options = Options(args.weights, mix, args.positive_class, args.decision_threshold)
+    trained = None if args.self_trained is None else args.self_trained == "yes"
+    options = Options(args.weights, mix, args.positive_class, args.decision_threshold, trained)
+    data = data.declared_random() if args.random else data
     analysis = Analysis(data, options, read_sample(data, args))
     # `compare` skips a method that fails, so a bad option must fail before it.
     analysis.fit("none")

@@ -10,7 +10,12 @@ from typing import Any
 from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice, merge_notices
 from transcal_core.base.progress import announce
-from transcal_core.cli.fit_options import add_binary_options, add_class_mix, class_mix_of
+from transcal_core.cli.fit_options import (
+    add_binary_options,
+    add_class_mix,
+    add_random,
+    class_mix_of,
+)
 from transcal_core.cli.input_options import add_input_options, read_options
 from transcal_core.cli.terminal import show, show_notices
 from transcal_core.data.dates import PERIODS
@@ -56,12 +61,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     labels = action("labels", _labels, "add labels, joined by id")
     labels.add_argument("files", nargs="+", metavar="LABELS", help="a table of ids and labels")
     labels.add_argument("--batch", metavar="NAME", help="join them to this batch alone")
-    labels.add_argument(
-        "--random", action="store_true", help="the labelled rows were drawn at random"
-    )
     labels.add_argument("--overwrite", action="store_true", help="correct labels that conflict")
 
     for each in (add, labels):
+        add_random(each)
         add_input_options(each)
     for each in (add, action("show", _show, "list the batches, oldest first")):
         each.add_argument("--json", action="store_true", help="print the result as JSON")
@@ -100,6 +103,7 @@ def _add(args: argparse.Namespace) -> int:
         name=args.name,
         by=args.by,
         period=args.period or "week",
+        random=args.random,
         overwrite=args.overwrite,
         **vars(read_options(args, args.files)),
     )

@@ -40,6 +40,7 @@ def run(args: argparse.Namespace) -> int:
 def _take_settings(project: Project, args: argparse.Namespace) -> None:
     """Let the project's settings stand for the options that were not given."""
     fixed = project.settings
+    args.self_trained = args.self_trained or "no"
     for name in ("positive_class", "decision_threshold"):
         if getattr(args, name) is None:
             setattr(args, name, getattr(fixed, name))

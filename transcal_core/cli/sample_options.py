@@ -7,7 +7,7 @@ from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.atomic_path import atomic_path
 from transcal_core.base.errors import InputError
 from transcal_core.cli.input_options import read_options
-from transcal_core.data import LabelSample, ShiftData
+from transcal_core.data import ShiftData, TargetLabels
 from transcal_core.data.label_sample import SAMPLE_ROWS
 from transcal_core.io.label_sheet import holds_work, read_label_sheet, sample_to_label
 from transcal_core.methods.table import check_takes_sample
@@ -43,7 +43,7 @@ def check_sample_output(args: argparse.Namespace) -> None:
         )
 
 
-def read_sample(data: ShiftData, args: argparse.Namespace) -> LabelSample | None:
+def read_sample(data: ShiftData, args: argparse.Namespace) -> TargetLabels | None:
     if not (path := getattr(args, "labelled_sample", None)):
         return None
     check_takes_sample(args.method, "--labelled-sample")

@@ -14,7 +14,7 @@ from transcal_core.data.class_patterns import class_names_in
 from transcal_core.data.columns import are_positions, check_distinct, group_columns, is_numbered
 from transcal_core.data.features import as_features, as_matrix, feature_fields
 from transcal_core.data.label_leaks import without_leaks
-from transcal_core.data.labels import infer_coding, label_positions
+from transcal_core.data.labels import UNKNOWN_LABEL, infer_coding, label_positions
 from transcal_core.data.names import SPLITS, TARGET, TRAIN, VAL
 from transcal_core.data.schema import Schema
 from transcal_core.data.score_kinds import checked_scores, kinds_of, to_logits
@@ -265,11 +265,12 @@ def _label_notices(
         message = f"The model is right on {accuracy:.0%} of validation rows: no better than chance."
         advice = "Check that labels and scores share their row order and their class order."
         notices.append(Notice("accuracy-at-chance", message, advice))
-    if has_target and TARGET in labels and (unknown := int((labels[TARGET] < 0).sum())):
+    if (
+        has_target
+        and TARGET in labels
+        and (unknown := int((labels[TARGET] == UNKNOWN_LABEL).sum()))
+    ):
         rows = len(labels[TARGET])
-        message = (
-            f"{unknown:,} of {rows:,} target labels are unknown; measured figures use the other "
-            f"{rows - unknown:,} rows."
-        )
+        message = f"{unknown:,} of {rows:,} target labels are unknown."
         notices.append(Notice("unknown-target-labels", message, level="info"))
     return notices

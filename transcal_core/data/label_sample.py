@@ -1,8 +1,8 @@
-"""The true classes of some target rows, which are counted from 0 in the order of the data."""
+"""A sample of target labels, from a person's answers or drawn from the data's own labels."""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,31 +12,16 @@ from transcal_core.base.notices import Notice
 from transcal_core.base.spreadsheet import spreadsheet_safe
 from transcal_core.data.class_patterns import class_patterns
 from transcal_core.data.label_alignment import alignment_notices
-from transcal_core.data.labels import UNKNOWN_LABEL, label_positions
+from transcal_core.data.labels import NONE_OF_THESE_TEXT, UNKNOWN_LABEL, label_positions
 from transcal_core.data.shift_data import ShiftData
+from transcal_core.data.target_labels import TargetLabels
 from transcal_core.data.user_array import UserArray, number, quoted
 
 # How many rows to offer for labelling when the verdict asks for no particular number.
 SAMPLE_ROWS = 50
-# The label of a row that belongs to no class. It equals no prediction, so the model is wrong there.
-NONE_OF_THESE = -2
-NONE_OF_THESE_TEXT = "none of these"
 
 
-@dataclass(frozen=True, eq=False)
-class LabelSample:
-    """Positions of distinct target rows, and the position of each one's true class."""
-
-    rows: Ints
-    labels: Ints
-    """A class's position, or `NONE_OF_THESE`, which must not be used as an index."""
-    notices: tuple[Notice, ...] = ()
-
-    def by_row(self) -> dict[int, int]:
-        return dict(zip(self.rows.tolist(), self.labels.tolist(), strict=True))
-
-
-def from_mapping(data: ShiftData, labelled: Mapping[int, object]) -> LabelSample:
+def from_mapping(data: ShiftData, labelled: Mapping[int, object]) -> TargetLabels:
     """Check labels given by row. See `checked_sample` for how a label may be written."""
     if not hasattr(labelled, "items"):
         raise InputError("labelled_rows must map each row's position to its label, as {17: 'cat'}.")
@@ -47,31 +32,21 @@ def from_mapping(data: ShiftData, labelled: Mapping[int, object]) -> LabelSample
     return checked_sample(data, [row for row, _ in pairs], answers, numbered)
 
 
-def from_answers(data: ShiftData, answers: Mapping[int, int]) -> LabelSample:
+def from_answers(data: ShiftData, answers: Mapping[int, int]) -> TargetLabels:
     """Pair rows with class positions, in the order of labelling, and check that they line up."""
     rows, labels = np.array(list(answers)), np.array(list(answers.values()))
-    return LabelSample(rows, labels, alignment_notices(data, rows, labels))
+    return TargetLabels(rows, labels, alignment_notices(data, rows, labels))
 
 
-def labelled_in(data: ShiftData) -> Ints:
-    """Return the positions of the target rows that have a label."""
-    return np.flatnonzero(False if data.target_labels is None else data.target_labels >= 0)
-
-
-def known_labels(data: ShiftData) -> LabelSample | None:
-    """Return every target label that the data has, in the order of the rows."""
-    if data.target_labels is None:
-        return None
-    rows = labelled_in(data)
-    return LabelSample(rows, data.target_labels[rows])
-
-
-def draw_from_known(data: ShiftData, size: int, seed: int = 0) -> LabelSample:
+def draw_from_known(data: ShiftData, size: int, seed: int = 0) -> TargetLabels:
     """Draw at random from the data's own target labels; all of them if there are fewer."""
-    if data.target_labels is None:
-        raise InputError("This data has no target labels to draw from. Label a sample instead.")
-    rows = shuffled(labelled_in(data), size, seed)
-    return LabelSample(rows, data.target_labels[rows])
+    known = TargetLabels.of(data).representative
+    if not known:
+        raise InputError(
+            "This data has no complete or random target labels to draw from. Label a sample."
+        )
+    picked = shuffled(np.arange(len(known)), size, seed)
+    return TargetLabels(known.rows[picked], known.labels[picked])
 
 
 def shuffled(rows: Ints, size: int, seed: int) -> Ints:
@@ -82,7 +57,7 @@ def shuffled(rows: Ints, size: int, seed: int) -> Ints:
 
 def checked_sample(
     data: ShiftData, row_texts: Sequence[str], labels: UserArray, names_first: bool = True
-) -> LabelSample:
+) -> TargetLabels:
     """Pair rows with class positions, without the rows whose label is blank.
 
     A label is a class name, a number as in the source labels, or "none of these". With
@@ -123,10 +98,6 @@ def _class_positions(data: ShiftData, labels: UserArray, names_first: bool) -> I
         sorted(set(map(str, labels.values)) - set(names)), data.class_names
     )
     texts = np.array([names.get(text, text) for text in labels.values], dtype=object)
-    of_no_class = np.array([_says_no_class(text) for text in texts], dtype=bool)
-    if any(map(_says_no_class, data.class_names)):
-        of_no_class[:] = False
-    texts[of_no_class] = ""
 
     def is_name(text: str) -> bool:
         try:
@@ -139,8 +110,7 @@ def _class_positions(data: ShiftData, labels: UserArray, names_first: bool) -> I
     # Numbers are all names or all positions, never some of each.
     by_name = names_first and (not numbers - {"-1"} or any(map(is_name, numbers)))
     schema = replace(data.schema, label_kind="names") if by_name else data.schema
-    positions = schema.read_labels(replace(labels, values=texts))
-    return np.where(of_no_class, NONE_OF_THESE, positions)
+    return schema.read_labels(replace(labels, values=texts))
 
 
 def _headers_as_classes(answers: list[str], classes: tuple[str, ...]) -> dict[str, str]:
@@ -153,10 +123,6 @@ def _headers_as_classes(answers: list[str], classes: tuple[str, ...]) -> dict[st
         for at, name in pattern.items()
         if name in classes
     }
-
-
-def _says_no_class(text: object) -> bool:
-    return re.sub(r"[\W_]+", " ", str(text)).strip().casefold() == NONE_OF_THESE_TEXT
 
 
 def row_position(text: str, rows: int) -> int | None:

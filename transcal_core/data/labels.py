@@ -15,6 +15,9 @@ from transcal_core.data.names import MISSING, TARGET, TRAIN, VAL
 from transcal_core.data.user_array import UserArray, as_floats, first_cell, listed, number, quoted
 
 UNKNOWN_LABEL = -1
+# The label of a target row that belongs to no class. The model is always wrong there.
+NONE_OF_THESE, NONE_OF_THESE_TEXT = -2, "none of these"
+_UNREADABLE = -3
 LABEL_KINDS = ("names", "from-0", "from-1")
 _UNKNOWN = MISSING | {"-1", "-100"}
 _KIND, _NAMES = Option("label_kind"), Option("class_names")
@@ -30,9 +33,9 @@ class _Coded:
     rows: Ints
 
     def positions(self, reading: Mapping[str, int]) -> Ints:
-        """Return class positions; -1 for an unknown label and -2 for one that is no class."""
+        """Return class positions, or one of the negative codes."""
         table = [
-            reading.get(text, reading.get(plain_label(text), -1 if is_unknown(text) else -2))
+            reading.get(text, reading.get(plain_label(text), _code_of(text)))
             for text in self.spellings
         ]
         return np.array(table, dtype=np.int64)[self.rows]
@@ -48,6 +51,18 @@ def plain_label(text: str) -> str:
 
 def is_unknown(text: str) -> bool:
     return plain_label(text) in _UNKNOWN
+
+
+def _code_of(text: str) -> int:
+    """Return the code of a label that names no class."""
+    if re.sub(r"[\W_]+", " ", text).strip().casefold() == NONE_OF_THESE_TEXT:
+        return NONE_OF_THESE
+    return UNKNOWN_LABEL if is_unknown(text) else _UNREADABLE
+
+
+def renumbered(labels: Ints, positions: Ints) -> Ints:
+    """Replace each class `k` by `positions[k]`, and keep the negative codes."""
+    return np.where(labels < 0, labels, positions[np.maximum(labels, 0)])
 
 
 def _by_name(names: tuple[str, ...]) -> dict[str, int]:
@@ -230,8 +245,9 @@ def label_positions(
     else:
         coded = _code(unchecked)
     positions = coded.positions(_reading(kind, names))
-    may_lack = split == TARGET or (split == TRAIN and (positions == UNKNOWN_LABEL).all())
-    wrong = positions < (UNKNOWN_LABEL if may_lack else 0)
+    wrong = positions < (NONE_OF_THESE if split == TARGET else 0)
+    if split == TRAIN and (positions == UNKNOWN_LABEL).all():
+        return positions
     if not wrong.any():
         return positions
     row = int(wrong.argmax())

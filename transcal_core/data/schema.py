@@ -11,7 +11,7 @@ from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice
 from transcal_core.data.class_patterns import class_names_in
 from transcal_core.data.columns import are_positions, is_numbered
-from transcal_core.data.labels import UNKNOWN_LABEL, label_positions, plain_label
+from transcal_core.data.labels import label_positions, plain_label, renumbered
 from transcal_core.data.score_kinds import LOGITS, PROBABILITIES, TELLING_ROWS, Scores, as_logits
 from transcal_core.data.user_array import UserArray, listed, number, one_a_row, stacked_passes
 
@@ -119,7 +119,7 @@ class Schema:
         return tuple(spelled.get(plain_label(name), name) for name in names)
 
     def read_labels(self, unchecked: UserArray, headed: Sequence[str] | None = None) -> Ints:
-        """Return class positions, -1 where a label is unknown.
+        """Return class positions, -1 where a label is unknown and -2 for "none of these".
 
         `headed` names the score columns beside the labels. A label that is a position counts
         those, unless the first labels were positions too, and counted the columns of a table.
@@ -130,9 +130,8 @@ class Schema:
             order = classes
 
         def by_position(kind: str) -> Ints:
-            moved = np.array([*map(classes.index, order), UNKNOWN_LABEL])
-            positions: Ints = moved[label_positions(unchecked, order, kind)]
-            return positions
+            moved = np.array([*map(classes.index, order)])
+            return renumbered(label_positions(unchecked, order, kind), moved)
 
         if counted:
             return by_position(str(kind))

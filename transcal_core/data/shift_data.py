@@ -28,8 +28,8 @@ class ShiftData:
     """Checked arrays. Build one with `load` or `from_arrays`.
 
     Logits are (rows, classes), float32 or float64, with -inf for a masked class. Features are
-    (rows, features) and finite. Labels are class positions; an unknown target label is -1, and
-    `target_labels` is None when none is known.
+    (rows, features) and finite. Labels are class positions; a target label is -1 if it is unknown
+    and -2 if the row belongs to no class, and `target_labels` is None when none is known.
     """
 
     source_val_logits: Floats
@@ -61,6 +61,8 @@ class ShiftData:
     """If the scores came as probabilities, what one of exactly 0 counts as in the logits."""
     schema: Schema = field(default_factory=Schema)
     """How the user's files or arrays were read."""
+    labels_are_random: bool = False
+    """Whether the target rows that have a label were drawn at random."""
 
     def __post_init__(self) -> None:
         ours = {"class_names": self.class_names, "zero_probability": self.zero_probability}
@@ -153,6 +155,10 @@ class ShiftData:
         passes = self.target_dropout_logits
         passes = None if passes is None else passes.swapaxes(0, 1)
         return Split(logits, labels, features, passes, self.target_columns, self.id_column)
+
+    def declared_random(self) -> "ShiftData":
+        """Return the same data, with the word that its labelled target rows are a random sample."""
+        return replace(self, labels_are_random=True)
 
     def without_target_labels(self) -> "ShiftData":
         """Return the same data, sharing its arrays, with no target labels."""

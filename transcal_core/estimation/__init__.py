@@ -1,1 +1,1 @@
-"""Weights, surfaces and accuracy. No target label gets here but those of a `LabelSample`."""
+"""Weights, surfaces and accuracy. No target label gets here but those of a `TargetLabels`."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from transcal_core.base.arrays import Floats, Ints, row_blocks
+from transcal_core.base.arrays import Floats, Ints, first_copies, row_blocks
 from transcal_core.base.progress import announce
 from transcal_core.base.threads import blas_threads_for
 
@@ -60,8 +60,12 @@ def cross_fit(
         return DomainScores(np.zeros(len(source)), np.zeros(len(target)), True)
     stacked, _, _ = _standardise(source, target)
     generator = np.random.default_rng(0)
+    # A row and its repeats share a fold, or the model would be scored on a row that it saw.
     fold: Ints = np.concatenate(
-        [generator.permutation(len(side)) % folds for side in (source, target)]
+        [
+            generator.permutation(len(side))[first_copies(side, other)] % folds
+            for side, other in ((source, target), (target, source))
+        ]
     )
     row_weights = (fold[:, None] != np.arange(folds)) * 1.0
     if source_weights is not None:

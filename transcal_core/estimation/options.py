@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from transcal_core.base.errors import InputError
 from transcal_core.data.user_array import listed, number
+from transcal_core.estimation.accuracy.tuning import TUNING, Tuning
 from transcal_core.estimation.problem import WeightChoice
 
 
@@ -41,6 +42,10 @@ class Options:
     """Of two classes, by name or position. The default is the second."""
     decision_threshold: float | None = None
     """The model's own probability of the positive class from which it predicts that class."""
+    self_trained: bool | None = None
+    """Whether the model was trained to be confident on the target rows. None is not known."""
+    tuning: Tuning = TUNING
+    """The fitted constants. Only the benchmark sets others, to score a family without its own."""
 
     def __post_init__(self) -> None:
         if isinstance(self.class_mix, Real):

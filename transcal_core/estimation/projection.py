@@ -1,4 +1,4 @@
-"""Bring features of any width and scale to float32 rows of bounded width and about unit size."""
+"""Bring features of any width and unit to centred float32 rows of bounded width and size."""
 
 from dataclasses import dataclass
 
@@ -9,31 +9,49 @@ from transcal_core.base.progress import announce
 
 WIDEST = 512
 _FITTING_ROWS = 3000
+# A network's features share a unit, and their spreads carry information. A column whose spread is
+# outside these multiples of the median column's has a unit of its own.
+_SAME_UNIT = (0.01, 8.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """Divides by `unit` and, for wide features, keeps the main axes."""
+    """Centres and scales the columns and, for wide features, keeps the main axes."""
 
-    unit: float
+    centre: Floats
+    scale: Floats
     axes: Floats | None
 
     @classmethod
     def fit(cls, *sides: Floats) -> "Projection":
-        """Find the unit and the axes on a sample of each side."""
-        rows = np.vstack([side[sample_rows(len(side), _FITTING_ROWS)] for side in sides])
-        unit = float(np.abs(rows).max()) or 1.0
-        if rows.shape[1] <= WIDEST:
-            return cls(unit, None)
-        return cls(unit, _main_axes((rows / unit).astype(np.float32, copy=False)))
+        """Fit on a sample of each side. Each side counts the same, whatever its size."""
+        samples = [side[sample_rows(len(side), _FITTING_ROWS)] for side in sides]
+        # Dividing by the largest value first keeps the squares finite.
+        unit = np.max([np.abs(each).max(axis=0) for each in samples], axis=0).astype(np.float64)
+        unit[unit == 0] = 1.0
+        scaled = [each / unit for each in samples]
+        centre = np.mean([each.mean(axis=0) for each in scaled], axis=0)
+        spread = np.sqrt(
+            np.mean([np.square(each - centre).mean(axis=0) for each in scaled], axis=0)
+        )
+        varies, spread = spread > 1e-6, spread * unit
+        usual = np.quantile(spread[varies], 0.5, method="lower") if varies.any() else 1.0
+        shared = (_SAME_UNIT[0] * usual < spread) & (spread < _SAME_UNIT[1] * usual)
+        plain = cls(centre * unit, np.where(varies, np.where(shared, usual, spread), unit), None)
+        if len(unit) <= WIDEST:
+            return plain
+        return cls(plain.centre, plain.scale, _main_axes(np.vstack([plain(s) for s in samples])))
 
     def __call__(self, features: Floats) -> Floats:
         width = features.shape[1] if self.axes is None else self.axes.shape[1]
         placed = np.empty((len(features), width), dtype=np.float32)
+        centre, scale = (each.astype(features.dtype) for each in (self.centre, self.scale))
         for block in row_blocks(len(features), features.shape[1], cells=1 << 21):
             announce("Preparing the features", block.start / len(features))
+            part = features[block] - centre
+            part /= scale
             # The limit keeps the squares of a wild outlier finite.
-            part = np.clip(features[block] / self.unit, -1e3, 1e3).astype(np.float32, copy=False)
+            part = np.clip(part, -1e3, 1e3, out=part).astype(np.float32, copy=False)
             placed[block] = part if self.axes is None else part @ self.axes
         return placed
 

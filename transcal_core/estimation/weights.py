@@ -123,5 +123,5 @@ def no_overlap(auc: float) -> Notice:
         "no-overlap",
         f"Source and target barely overlap (domain AUC {auc:.2f}), so no weighting of source "
         "rows can stand in for the target.",
-        "Prefer the recommended method, or label a few target rows.",
+        "Prefer the method “Auto”, or label a few target rows.",
     )

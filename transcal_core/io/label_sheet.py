@@ -1,4 +1,4 @@
-"""The sheet of target rows to label: out as CSV, and back as a `LabelSample`."""
+"""The sheet of target rows to label: out as CSV, and back as a `TargetLabels`."""
 
 import csv
 import io
@@ -13,16 +13,11 @@ from transcal_core.base.arrays import Ints
 from transcal_core.base.errors import InputError
 from transcal_core.base.spreadsheet import spreadsheet_safe
 from transcal_core.data import UNKNOWN_LABEL, ShiftData
-from transcal_core.data.label_sample import (
-    NONE_OF_THESE,
-    NONE_OF_THESE_TEXT,
-    LabelSample,
-    checked_sample,
-    row_position,
-    shuffled,
-)
+from transcal_core.data.label_sample import checked_sample, row_position, shuffled
+from transcal_core.data.labels import NONE_OF_THESE, NONE_OF_THESE_TEXT
 from transcal_core.data.tables.ids import as_ids, comparable
 from transcal_core.data.tables.table import Table
+from transcal_core.data.target_labels import TargetLabels
 from transcal_core.data.user_array import UserArray, printable, quoted
 from transcal_core.io.options import ReadOptions
 from transcal_core.io.readers.contents import ReadContext
@@ -114,7 +109,7 @@ def _instructions(data: ShiftData) -> list[str]:
 
 def read_label_sheet(
     data: ShiftData, content: bytes, name: str, options: ReadOptions | None = None
-) -> LabelSample:
+) -> TargetLabels:
     """Read a filled-in sheet, as CSV or .xlsx. Rows left blank are skipped."""
     table, columns = _find_table(content, printable(name), options or ReadOptions())
     answers = UserArray(np.array(columns["label"], dtype=object), table.where, table.row_name)

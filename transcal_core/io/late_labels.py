@@ -42,7 +42,7 @@ class LateLabels:
     @classmethod
     def of(cls, ids: Any, labels: Ints) -> "LateLabels":
         """Pair ids with labels, leaving out blanks and repeats."""
-        pairs = pa.table({"id": ids, "label": labels}).filter(labels >= 0).drop_null()
+        pairs = pa.table({"id": ids, "label": labels}).filter(labels != UNKNOWN_LABEL).drop_null()
         ends = [("label", "min"), ("label", "max")]
         spans = pairs.group_by("id", use_threads=False).aggregate(ends)
         agree = pc.equal(spans["label_min"], spans["label_max"])
@@ -102,18 +102,7 @@ def with_late_labels(
     count = int((labels != UNKNOWN_LABEL).sum())
     notices = [notice for notice in data.notices if notice.code != "unknown-target-labels"]
     notices += report.notices
-    if count < len(labels):
-        notices.append(not_a_random_sample(count, len(labels)))
     return replace(data, target_labels=labels if count else None, notices=tuple(notices))
-
-
-def not_a_random_sample(labelled: int, rows: int) -> Notice:
-    return Notice(
-        "labels-incomplete",
-        f"Only {labelled:,} of {rows:,} rows have a label so far. Labels that arrive first are "
-        "rarely a random sample, so what is measured on them may not hold for the rest.",
-        "Wait for the rest, or label rows drawn at random.",
-    )
 
 
 def no_ids(subject: str) -> InputError:
@@ -145,7 +134,7 @@ def late_labels_in(
             )
             ids.append(as_ids(columns[0].of(table).columns[0]))
             labels.append(schema.read_labels(values := columns[1].read(table)))
-        blank = ids[-1].is_null().to_numpy(zero_copy_only=False) & (labels[-1] >= 0)
+        blank = ids[-1].is_null().to_numpy(zero_copy_only=False) & (labels[-1] != UNKNOWN_LABEL)
         if blank.any():
             place = values.at(int(blank.argmax()))
             raise InputError(f"{place}: the label has no id. Fill it in or remove the row.")

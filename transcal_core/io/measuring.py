@@ -8,6 +8,7 @@ from transcal_core.base.errors import InputError, role_option
 from transcal_core.base.metrics import Measures
 from transcal_core.base.notices import Notice
 from transcal_core.base.softmax import softmax
+from transcal_core.data import UNKNOWN_LABEL
 from transcal_core.data.split import Split
 from transcal_core.io.measure_sums import MeasureSums
 from transcal_core.io.options import ReadOptions
@@ -66,7 +67,7 @@ def _piece_sums(calibrator: Calibrator, piece: TargetPiece) -> Pair:
 
 
 def _sums(calibrator: Calibrator, rows: Split) -> Pair:
-    if rows.labels is None or not (known := rows.labels >= 0).any():
+    if rows.labels is None or not (known := rows.labels != UNKNOWN_LABEL).any():
         return None
     labels = rows.labels[known]
     rows = rows.take(known)

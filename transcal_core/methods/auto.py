@@ -1,29 +1,38 @@
-"""The recommended method: the temperature that the assessment of accuracy chooses."""
+"""`auto`: the temperature that the assessment of accuracy chooses."""
 
-from transcal_core.data import LabelSample
-from transcal_core.estimation.accuracy.assessment import assess
-from transcal_core.estimation.accuracy.two_classes import chances_of_positive
-from transcal_core.estimation.binary.metrics import correctness
+from transcal_core.base.notices import Notice
+from transcal_core.base.softmax import top_confidence
+from transcal_core.data import TargetLabels
+from transcal_core.estimation.accuracy.assessment import Assessment, assess
+from transcal_core.estimation.accuracy.sampling import fitting_rows
+from transcal_core.estimation.accuracy.two_classes import decision_chances
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
 from transcal_core.methods.base import Fit
-from transcal_core.methods.threshold import decide_at
+from transcal_core.methods.threshold import model_decisions
 from transcal_core.methods.transforms import Temperature
 
+UNSAFE = "estimates-disagree"
 
-def fit(problem: Problem, options: Options, sample: LabelSample | None = None) -> Fit:
+
+def fit(problem: Problem, options: Options, sample: TargetLabels | None = None) -> Fit:
     assessment = assess(problem, options, sample)
     accuracy, interval = assessment.accuracy, assessment.interval
-    positive = options.positive_position(problem.data.class_names)
-    if positive is not None and options.decision_threshold is not None:
-        logits, zero = problem.data.target_logits, problem.data.zero_probability
-        decisions = decide_at(logits, positive, options.decision_threshold, zero)
-        if (decisions != problem.target_predictions).any():
-            chances = chances_of_positive(problem, options, sample)
-            _, (accuracy, interval) = correctness(chances, decisions == positive)
+    if ((decisions := model_decisions(problem, options)) != problem.target_predictions).any():
+        _, (accuracy, interval) = decision_chances(problem, options, decisions, sample)
     return Fit(
         Temperature(assessment.temperature),
         estimated_accuracy=accuracy,
         accuracy_interval=interval,
-        notices=assessment.notices,
+        notices=assessment.notices + _if_unsafe(problem, assessment),
     )
+
+
+def _if_unsafe(problem: Problem, assessment: Assessment) -> tuple[Notice, ...]:
+    logits = problem.data.target_logits[fitting_rows(problem)]
+    before, after = (float(top_confidence(logits, t).mean()) for t in (1.0, assessment.temperature))
+    cause, needed = assessment.why_label(before, after), assessment.labels_needed
+    if not cause or needed <= assessment.labelled_rows:
+        return ()
+    advice = f"Label {needed:,} random target rows before you rely on it."
+    return (Notice(UNSAFE, f"{cause}, so this calibrator is only a best guess.", advice),)

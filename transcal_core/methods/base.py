@@ -7,8 +7,7 @@ from typing import Literal
 from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice
-from transcal_core.data import LabelSample, ShiftData
-from transcal_core.data.label_sample import known_labels
+from transcal_core.data import ShiftData, TargetLabels
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
 from transcal_core.methods.transforms import Transform
@@ -25,7 +24,7 @@ class Fit:
     notices: tuple[Notice, ...] = ()
 
 
-FitFunction = Callable[[Problem, Options, LabelSample | None], Fit]
+FitFunction = Callable[[Problem, Options, TargetLabels | None], Fit]
 # Takes a fit's probabilities of some target rows, and replaces those of its labelled rows.
 Replace = Callable[[Floats, slice | Ints], Floats]
 
@@ -46,12 +45,16 @@ class Method:
     """Its colour in every chart, from the colour-blind safe Okabe–Ito and Tol palettes."""
     labels: Literal["none", "sample", "sample-or-all", "all"] = "none"
     """The target labels that it is given: none, the sample chosen to fit on, or all there are."""
-    out_of_fold: Callable[[Problem, Options, LabelSample], Replace] | None = None
+    out_of_fold: Callable[[Problem, Options, TargetLabels], Replace] | None = None
     """For a method that is measured on the labels that it was fitted on."""
-    lacks: Callable[[ShiftData, LabelSample | None], InputError | None] = lambda data, sample: None
+    lacks: Callable[[ShiftData, TargetLabels | None], InputError | None] = lambda data, sample: None
     """Says what input it needs that is not there."""
     needs_class_mix: bool = False
+    uses_weights: bool = False
+    """Whether it rests on importance weights even if the user chose none."""
     changes_predictions: bool = False
+    threshold_on_own_scores: bool = False
+    """Although it changes the top class, a decision threshold is on the model's own scores."""
     lambda_note: str = ""
     """How its λ came about, if it has one."""
     on_surface: Literal["no", "marked", "in-range"] = "no"
@@ -61,8 +64,17 @@ class Method:
     def takes_sample(self) -> bool:
         return self.labels in ("sample", "sample-or-all")
 
-    def labels_for(self, data: ShiftData, sample: LabelSample | None) -> LabelSample | None:
+    @property
+    def thresholds_calibrated(self) -> bool:
+        """Whether a decision threshold is compared with the calibrated probability."""
+        return self.changes_predictions and not self.threshold_on_own_scores
+
+    def labels_for(self, data: ShiftData, sample: TargetLabels | None) -> TargetLabels | None:
         """Return the target labels that this method may see."""
         if self.takes_sample and sample is not None:
             return sample
-        return known_labels(data) if self.labels in ("sample-or-all", "all") else None
+        if self.labels == "all":
+            return TargetLabels.of(data, sample).measured or None
+        if self.labels == "sample-or-all":
+            return TargetLabels.of(data).representative or None
+        return None

@@ -1,7 +1,8 @@
 """Platt scaling, isotonic regression and beta calibration, fitted on the validation rows.
 
 Each maps the second class's log-odds, whichever class is the positive one. A stated class mix
-then moves every row's odds by one factor, until the target rows average to it.
+then moves every row's odds by one factor, until the target rows average to it. The rows are
+weighted if the user chose weights or the data holds its own.
 """
 
 from dataclasses import replace
@@ -14,7 +15,7 @@ from transcal_core.base.confusion import margins
 from transcal_core.base.errors import InputError
 from transcal_core.base.logistic import logit, sigmoid
 from transcal_core.base.notices import Notice
-from transcal_core.data import LabelSample, ShiftData
+from transcal_core.data import ShiftData, TargetLabels
 from transcal_core.estimation.accuracy.class_mix import stated_mix
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
@@ -30,7 +31,7 @@ _MASKED = 1e8
 _LARGEST_OFFSET = 30.0
 
 
-def lacks(data: ShiftData, sample: LabelSample | None) -> InputError | None:
+def lacks(data: ShiftData, sample: TargetLabels | None) -> InputError | None:
     if data.n_classes != 2:
         return InputError(
             f"{_NAMES} are for models with two classes, and this one has {data.n_classes:,}."
@@ -42,16 +43,16 @@ def lacks(data: ShiftData, sample: LabelSample | None) -> InputError | None:
 
 def fit_platt(problem: Problem, options: Options) -> Fit:
     """Fit a line to the log-odds (Platt, 1999)."""
-    scores, labels, limit = _validation_rows(problem)
-    (slope,), intercept = _rising_fit(scores[:, None], labels)
+    scores, labels, weights, limit = _validation_rows(problem, options)
+    (slope,), intercept = _rising_fit(scores[:, None], labels, weights)
     return _beta_fit(Beta(slope, slope, intercept, limit), problem, options)
 
 
 def fit_beta(problem: Problem, options: Options) -> Fit:
     """Fit a slope to each of ln p and −ln(1 − p) (Kull, Silva Filho and Flach, AISTATS 2017)."""
-    scores, labels, limit = _validation_rows(problem)
+    scores, labels, weights, limit = _validation_rows(problem, options)
     logs = np.column_stack([-np.logaddexp(0.0, -scores), np.logaddexp(0.0, scores)])
-    (a, b), intercept = _rising_fit(logs, labels)
+    (a, b), intercept = _rising_fit(logs, labels, weights)
     return _beta_fit(Beta(a, b, intercept, limit), problem, options)
 
 
@@ -59,8 +60,8 @@ def fit_isotonic(problem: Problem, options: Options) -> Fit:
     """Fit the closest curve that never falls (Zadrozny and Elkan, KDD 2002)."""
     from sklearn.isotonic import IsotonicRegression
 
-    scores, labels, _ = _validation_rows(problem)
-    model = IsotonicRegression().fit(scores, labels)
+    scores, labels, weights, _ = _validation_rows(problem, options)
+    model = IsotonicRegression().fit(scores, labels, weights)
     plain = Isotonic(model.X_thresholds_, np.clip(model.y_thresholds_, 0.0, 1.0))
     notices = []
     if (rarer := int(np.bincount(problem.data.source_val_labels).min())) < _FEWEST_FOR_ISOTONIC:
@@ -74,18 +75,22 @@ def fit_isotonic(problem: Problem, options: Options) -> Fit:
     )
 
 
-def _validation_rows(problem: Problem) -> tuple[Floats, Floats, float]:
-    """Return finite log-odds, the labels, and the size at which log-odds are cut off."""
+def _validation_rows(problem: Problem, options: Options) -> tuple[Floats, Floats, Floats, float]:
+    """Return finite log-odds, labels, weights, and the size at which log-odds are cut off."""
     data = problem.data
     rows = sample_rows(len(data.source_val_labels), _MOST_ROWS)
     scores = margins(data.source_val_logits[rows], 1)
     sizes = np.abs(scores)
     largest = float(sizes.max(initial=1.0, where=sizes < _MASKED))
     limit = 2 * largest if (sizes >= _MASKED).any() else _MASKED
-    return np.clip(scores, -limit, limit), data.source_val_labels[rows].astype(np.float64), limit
+    weights: Floats = np.ones(len(rows))
+    if options.weights is not None or data.source_val_weights is not None:
+        weights = len(data.source_val_labels) * problem.weights(options.weights).shares()[rows]
+    labels = data.source_val_labels[rows].astype(np.float64)
+    return np.clip(scores, -limit, limit), labels, weights, limit
 
 
-def _rising_fit(columns: Floats, labels: Floats) -> tuple[list[float], float]:
+def _rising_fit(columns: Floats, labels: Floats, weights: Floats) -> tuple[list[float], float]:
     """Return a logistic regression's slopes, none below zero, and its intercept.
 
     The labels are Platt's, a little inside 0 and 1, so that separable rows give a finite fit.
@@ -101,13 +106,13 @@ def _rising_fit(columns: Floats, labels: Floats) -> tuple[list[float], float]:
         model = LogisticRegression(C=1e8, tol=1e-8, max_iter=1000).fit(
             np.vstack([scaled, scaled]),
             np.repeat([1, 0], len(labels)),
-            sample_weight=np.concatenate([soft, 1 - soft]),
+            sample_weight=np.concatenate([weights * soft, weights * (1 - soft)]),
         )
         if model.coef_.min() >= 0:
             slopes[free] = model.coef_[0] / spread[free]
             return slopes.tolist(), float(model.intercept_[0] - slopes @ centre)
         free[np.flatnonzero(free)[model.coef_.argmin()]] = False
-    return slopes.tolist(), logit(float(soft.mean()))
+    return slopes.tolist(), logit(float(np.average(soft, weights=weights)))
 
 
 def _beta_fit(plain: Beta, problem: Problem, options: Options) -> Fit:

@@ -19,6 +19,7 @@ from transcal_core.data.scores import user_scores
 from transcal_core.data.split import Split
 from transcal_core.data.user_array import UserArray
 from transcal_core.estimation.options import Options
+from transcal_core.methods.auto import UNSAFE
 from transcal_core.methods.calibrator_file import read_attributes, to_json
 from transcal_core.methods.drift import ScoreSummary
 from transcal_core.methods.table import traits_of
@@ -86,6 +87,14 @@ class Calibrator:
     def temperature_(self) -> float | None:
         return self.transform.temperature if isinstance(self.transform, Temperature) else None
 
+    @property
+    def changes_predictions(self) -> bool:
+        """Whether decisions come from the calibrated probabilities, not the model's own scores."""
+        method = traits_of(self.method)
+        if self.decision_threshold_ is None:
+            return method.changes_predictions
+        return method.thresholds_calibrated
+
     def predict_proba(self, logits: ArrayLike, *, score_kind: str | None = None) -> Floats:
         """Return calibrated probabilities, shape (rows, classes).
 
@@ -127,7 +136,7 @@ class Calibrator:
         the calibrated `probabilities` if they are at hand.
         """
         zero = self.zero_probability_
-        if traits_of(self.method).changes_predictions:
+        if self.changes_predictions:
             own = self.transform(logits) if probabilities is None else probabilities
             logits, zero = np.log(np.maximum(own, np.finfo(own.dtype).tiny)), None
         if self.decision_threshold_ is None:
@@ -139,7 +148,7 @@ class Calibrator:
     def warnings_against(self) -> tuple[Notice, ...]:
         """Return the reasons, known when it was fitted, not to rely on it."""
         if self.advice_ is None:
-            return tuple(each for each in self.notices_ if each.code == "estimates-disagree")
+            return tuple(each for each in self.notices_ if each.code == UNSAFE)
         return tuple(each for each in self.advice_.reasons if each.level == "warning")
 
     def with_decisions(self, options: Options) -> "Calibrator":

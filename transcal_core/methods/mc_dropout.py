@@ -2,7 +2,7 @@
 
 from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice
-from transcal_core.data import LabelSample, ShiftData
+from transcal_core.data import ShiftData, TargetLabels
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
 from transcal_core.methods.base import Fit
@@ -21,7 +21,7 @@ def fit(problem: Problem, options: Options) -> Fit:
     return Fit(MeanOfPasses(), notices=() if varied else (_NO_SPREAD,))
 
 
-def lacks(data: ShiftData, sample: LabelSample | None) -> InputError | None:
+def lacks(data: ShiftData, sample: TargetLabels | None) -> InputError | None:
     if data.target_dropout_logits is not None:
         return None
     return InputError(

@@ -7,7 +7,7 @@ from transcal_core.base.metrics import ece
 from transcal_core.base.notices import Notice
 from transcal_core.base.progress import announce
 from transcal_core.base.softmax import top_confidence
-from transcal_core.data import LabelSample, ShiftData
+from transcal_core.data import ShiftData, TargetLabels
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
 from transcal_core.methods.base import Fit
@@ -15,7 +15,7 @@ from transcal_core.methods.transforms import Temperature
 
 # ECE is jagged in T, so the search is a scan; its first grid is as fine as this much work allows.
 _SCAN_CELLS = 50_000_000
-_NO_LABELS = "The oracle needs target labels, and this data has none."
+_NO_LABELS = "The oracle needs target labels to measure on, and this data has too few or none."
 _SAW_LABELS = Notice(
     "fitted-on-target-labels",
     "The oracle was fitted on the same target labels that it is measured on.",
@@ -24,11 +24,11 @@ _SAW_LABELS = Notice(
 )
 
 
-def lacks(data: ShiftData, sample: LabelSample | None) -> InputError | None:
-    return InputError(_NO_LABELS) if data.target_labels is None else None
+def lacks(data: ShiftData, sample: TargetLabels | None) -> InputError | None:
+    return InputError(_NO_LABELS) if not TargetLabels.of(data, sample).measured else None
 
 
-def fit(problem: Problem, options: Options, known: LabelSample | None) -> Fit:
+def fit(problem: Problem, options: Options, known: TargetLabels | None) -> Fit:
     if known is None:
         raise InputError(_NO_LABELS)
     logits = problem.data.target_logits

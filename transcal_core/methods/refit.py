@@ -10,8 +10,8 @@ from transcal_core.base.errors import InputError, Option
 from transcal_core.base.notices import Notice
 from transcal_core.base.progress import announce
 from transcal_core.base.softmax import gaps
-from transcal_core.data import LabelSample, ShiftData
-from transcal_core.data.label_sample import NONE_OF_THESE
+from transcal_core.data import ShiftData, TargetLabels
+from transcal_core.data.labels import NONE_OF_THESE
 from transcal_core.estimation.accuracy.assessment import assess
 from transcal_core.estimation.accuracy.balanced import balancing_factors
 from transcal_core.estimation.accuracy.class_mix import source_mix, stated_mix
@@ -26,7 +26,7 @@ FOLDS = 5
 _MOST_CELLS, _LEAST_ROWS = 1 << 21, 2000
 # Balancing is unbounded for a class that the model never favours.
 _LARGEST_BALANCE = 5.0
-_SAMPLE = Option("labelled_rows")
+_SAMPLE, _RANDOM = Option("labelled_rows"), Option("random")
 _NO_LABELS = (
     f"refit needs target labels. Label a random sample of rows, and give it with {_SAMPLE}."
 )
@@ -48,13 +48,20 @@ class Priors:
 PRIORS = Priors(log_temperature=0.5, offset=0.7, balance=0.7)
 
 
-def lacks(data: ShiftData, sample: LabelSample | None) -> InputError | None:
-    return (
-        InputError(_NO_LABELS, _SAMPLE) if sample is None and data.target_labels is None else None
+def lacks(data: ShiftData, sample: TargetLabels | None) -> InputError | None:
+    known = TargetLabels.of(data, sample)
+    if known.representative:
+        return None
+    if not known:
+        return InputError(_NO_LABELS, _SAMPLE)
+    return InputError(
+        f"refit needs a random sample of target labels, and only {len(known):,} rows have a label. "
+        f"If they were drawn at random, say so with {_RANDOM}.",
+        _RANDOM,
     )
 
 
-def fit(problem: Problem, options: Options, sample: LabelSample | None) -> Fit:
+def fit(problem: Problem, options: Options, sample: TargetLabels | None) -> Fit:
     if sample is None:
         raise InputError(_NO_LABELS, _SAMPLE)
     transform = Refitter(problem, options).fit(sample.rows, sample.labels)
@@ -94,7 +101,7 @@ class Refitter:
         return Affine(weights, offsets, MASK_GAP * self.temperature, log_softmax=True)
 
 
-def out_of_fold(problem: Problem, options: Options, labelled: LabelSample) -> Replace:
+def out_of_fold(problem: Problem, options: Options, labelled: TargetLabels) -> Replace:
     """Fit without each fold in turn, so that no row's label has a part in its probabilities."""
     logits, refitter = problem.data.target_logits, Refitter(problem, options)
     folds = np.random.default_rng(0).permutation(len(labelled.rows)) % FOLDS

@@ -1,7 +1,7 @@
 """The one table of method names."""
 
 from transcal_core.base.errors import InputError, Option
-from transcal_core.data import LabelSample, ShiftData
+from transcal_core.data import ShiftData, TargetLabels
 from transcal_core.estimation.options import ClassMix
 from transcal_core.methods import (
     affine,
@@ -23,7 +23,7 @@ DEFAULT_METHOD = "auto"
 
 METHODS = {
     "auto": Method(
-        "Recommended",
+        "Auto",
         "Estimates accuracy on the new data in several ways and matches confidence to it.",
         auto.fit,
         "#009E73",
@@ -35,6 +35,7 @@ METHODS = {
         "Reweights validation rows to resemble the new data, with lower bias and variance.",
         label_free(transcal.fit),
         "#1F83C6",
+        uses_weights=True,
         lambda_note="a tie-break",
         on_surface="in-range",
     ),
@@ -56,6 +57,7 @@ METHODS = {
         "One temperature, by the Brier score of reweighted validation rows.",
         label_free(cpcs.fit),
         "#CC79A7",
+        uses_weights=True,
         # It can run off to any T.
         on_surface="marked",
     ),
@@ -64,6 +66,7 @@ METHODS = {
         "TransCal without its bias reduction: the weights count in full.",
         label_free(transcal.fit_without_bias_reduction),
         "#56B4E9",
+        uses_weights=True,
         lambda_note="fixed",
         on_surface="in-range",
     ),
@@ -72,6 +75,7 @@ METHODS = {
         "TransCal without its variance reduction.",
         label_free(transcal.fit_without_variance_reduction),
         "#7F6FD0",
+        uses_weights=True,
         lambda_note="a tie-break",
         on_surface="in-range",
     ),
@@ -120,6 +124,8 @@ METHODS = {
         label_free(class_mix.fit),
         "#DDAA33",
         needs_class_mix=True,
+        changes_predictions=True,
+        threshold_on_own_scores=True,
     ),
     "vector": Method(
         "Vector scaling",
@@ -172,6 +178,7 @@ _BY_HAND = Method(
     "The T and λ that you adopted on the Explore λ page.",
     label_free(none.fit),
     "#B8559B",
+    uses_weights=True,
     lambda_note="set by hand",
 )
 
@@ -184,7 +191,7 @@ def look_up(name: str) -> Method:
 
 
 def missing_input(
-    name: str, data: ShiftData, sample: LabelSample | None = None, mix: ClassMix = "unknown"
+    name: str, data: ShiftData, sample: TargetLabels | None = None, mix: ClassMix = "unknown"
 ) -> InputError | None:
     """Say what a method lacks here, or return None if it lacks nothing."""
     if look_up(name).needs_class_mix and isinstance(mix, str) and mix == "unknown":

@@ -6,6 +6,18 @@ import numpy as np
 
 from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.confusion import margins
+from transcal_core.estimation.options import Options
+from transcal_core.estimation.problem import Problem
+
+
+def model_decisions(problem: Problem, options: Options) -> Ints:
+    """Return the model's own decision on each target row, at the threshold if there is one."""
+    data, positive = problem.data, options.positive_position(problem.data.class_names)
+    if positive is None or options.decision_threshold is None:
+        return problem.target_predictions
+    return decide_at(
+        data.target_logits, positive, options.decision_threshold, data.zero_probability
+    )
 
 
 def decide_at(logits: Floats, positive: int, threshold: float, zero: float | None = None) -> Ints:

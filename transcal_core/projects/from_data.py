@@ -9,7 +9,7 @@ import numpy as np
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.arrays import Ints
 from transcal_core.base.errors import InputError
-from transcal_core.data import UNKNOWN_LABEL, ShiftData
+from transcal_core.data import ShiftData
 from transcal_core.data.dates import PERIODS, cut_by_period, distinct_values, read_dates
 from transcal_core.data.names import TARGET, natural_key, words
 from transcal_core.projects.batching import Part, by_period
@@ -27,28 +27,26 @@ def timeline(analysis: Analysis) -> Project | None:
     """Return the data period by period, or None if it has no times."""
 
     def compute() -> Project | None:
-        return None if (periods := _periods(analysis.loaded)) is None else _cut(analysis, periods)
+        return None if (periods := _periods(analysis.data)) is None else _cut(analysis, periods)
 
     return analysis.once("timeline", compute)
 
 
 def as_project(analysis: Analysis, **settings: Any) -> Project:
     """Return a new project with every row and label. `settings` go to `Project.create`."""
-    data, sample = analysis.loaded, analysis.sample
+    data, sample = analysis.data, analysis.sample
     # Rows that were drawn for labelling, and one set of weights, are of the whole data.
-    whole = sample is not None or data.source_val_weights is not None
+    whole = sample is not None or data.labels_are_random or data.source_val_weights is not None
     if not whole and (periods := _periods(data)) is not None:
         project = _cut(analysis, periods, **settings)
         if (undated := np.flatnonzero(periods[2] < 0)).size:
             project.add_parts([Part("undated", data.split(TARGET).take(undated), ())])
         return project
     project = _empty(analysis, **settings)
-    (added,) = project.add(data)
-    if sample is not None:
-        labels = np.full(added.batch.rows, UNKNOWN_LABEL)
-        labels[sample.rows] = np.maximum(sample.labels, UNKNOWN_LABEL)
-        # Without the rows that are of no known class, the rest are no longer a random sample.
-        project.add_known_labels(added.batch, labels, random=bool((sample.labels >= 0).all()))
+    (added,) = project.add(data.without_target_labels())
+    if known := analysis.labels:
+        random = not known.unrepresentative and not known.complete
+        project.add_known_labels(added.batch, known.for_every_row(), random)
     return project
 
 
@@ -56,7 +54,7 @@ def _empty(analysis: Analysis, **settings: Any) -> Project:
     options = analysis.options
     return Project.create(
         None,
-        analysis.loaded,
+        analysis.data,
         positive_class=options.positive_class,
         decision_threshold=options.decision_threshold,
         class_mix=options.class_mix,
@@ -66,7 +64,7 @@ def _empty(analysis: Analysis, **settings: Any) -> Project:
 
 def _cut(analysis: Analysis, periods: Periods, **settings: Any) -> Project:
     project = _empty(analysis, **settings)
-    project.add_parts(by_period(analysis.loaded.split(TARGET), *periods))
+    project.add_parts(by_period(analysis.data.split(TARGET), *periods))
     return project
 
 

@@ -166,7 +166,8 @@ class Project:
     @property
     def options(self) -> Options:
         each = self.settings
-        return Options(None, each.class_mix, each.positive_class, each.decision_threshold)
+        # A batch comes after the model was trained.
+        return Options(None, each.class_mix, each.positive_class, each.decision_threshold, False)
 
     @property
     def batches(self) -> tuple[Batch, ...]:
@@ -199,28 +200,32 @@ class Project:
         by: str | None = None,
         period: str = "week",
         overwrite: bool = False,
+        random: bool = False,
         **reading: Any,
     ) -> tuple[Added, ...]:
         """Add a batch: files, a DataFrame, or the target rows of a `ShiftData`.
 
         Files that are each whole become a batch each. With `by`, a date column, a log is cut into
         one batch a `period`. Rows that the project has change nothing. Other rows under a known
-        name are refused, unless `overwrite` is set. `reading` takes the keywords of `load`.
+        name are refused, unless `overwrite` is set. `random` says that the rows with a label were
+        drawn at random. `reading` takes the keywords of `load`.
         """
         parts = parts_of(self._stored.reference, sources, name, by, period, self._reading(reading))
-        return self.add_parts(parts, overwrite)
+        return self.add_parts(parts, overwrite, random)
 
     def _reading(self, keywords: Mapping[str, Any]) -> ReadOptions:
         return ReadOptions(**{**keywords, "max_gb": keywords.get("max_gb") or self._max_gb})
 
-    def add_parts(self, parts: Sequence[Part], overwrite: bool = False) -> tuple[Added, ...]:
+    def add_parts(
+        self, parts: Sequence[Part], overwrite: bool = False, random: bool = False
+    ) -> tuple[Added, ...]:
         # A log is refused before any of it is added.
         for part in parts if len(parts) > 1 else ():
             self._twin(part, overwrite)
         added = []
         for done, part in enumerate(parts):
             announce(f"Adding {part.name}", done / len(parts))
-            added.append(self._add(part, overwrite))
+            added.append(self._add(part, overwrite, random))
         return tuple(added)
 
     def add_labels(
@@ -266,8 +271,9 @@ class Project:
             )
             for each, old, new, sample in by_batch:
                 # A batch's labels are a random sample if every one of them came as such.
-                came_so = (sample >= 0) | (each.labels_are_random & (old >= 0))
-                is_random = bool(came_so.any() and came_so[new >= 0].all())
+                in_sample, had, has = (side != UNKNOWN_LABEL for side in (sample, old, new))
+                came_so = in_sample | (each.labels_are_random & had)
+                is_random = bool(came_so.any() and came_so[has].all())
                 if is_random != each.labels_are_random or not np.array_equal(old, new):
                     announce(f"Measuring {each.name}")
                     self._relabel(each, new, is_random)
@@ -284,10 +290,7 @@ class Project:
             return self._relabel(batch, merged, random and not batch.labelled)
 
     def data(self, batch: Batch | None) -> ShiftData:
-        """Return the reference with a batch as its target, or with itself for None.
-
-        The batch has its labels only if they stand for it.
-        """
+        """Return the reference with a batch as its target, or with itself for None."""
         if batch is None:
             data = self._stored.reference.alone()
             return replace(
@@ -296,22 +299,21 @@ class Project:
         with self._store.transaction():
             (batch,) = self._stored.find("name", batch.name)
             rows, weights = self._stored.rows(batch), self._stored.weights(batch)
-            if batch.labelled and results.labels_stand_for(batch):
+            if batch.labelled:
                 rows = replace(rows, labels=self._stored.labels(batch))
         data = self._stored.reference.beside(rows, batch.name, weights)
-        return replace(
-            data, notices=merge_notices(data.notices, batch.notices, results.label_notices(batch))
-        )
+        notices = merge_notices(data.notices, batch.notices)
+        return replace(data, notices=notices, labels_are_random=batch.labels_are_random)
 
-    def _add(self, part: Part, overwrite: bool) -> Added:
+    def _add(self, part: Part, overwrite: bool, random: bool) -> Added:
         if (twin := self._twin(part, overwrite)) is None:
             rows = part.rows
-            analysis = self._analyse(rows, part.name, part.weights)
+            analysis = self._analyse(rows, part.name, part.weights, random)
             batch = results.estimated(part.name, part.start, analysis, self.settings)
             batch = replace(batch, digest=digest_of(rows), notices=part.notices)
-            labels = analysis.loaded.target_labels
+            labels = analysis.data.target_labels
             if labels is not None:
-                batch = results.labelled(batch, analysis, False, self.settings)
+                batch = results.labelled(batch, analysis, self.settings)
             content = to_parquet(replace(rows, labels=None))
             with self._store.transaction(write=True):
                 # Another job may have added it meanwhile.
@@ -331,7 +333,7 @@ class Project:
         if part.rows.labels is None:
             return Added(batch, False, ())
         labels, notices = part.rows.labels[positions], []
-        batch = self.add_known_labels(batch, labels)
+        batch = self.add_known_labels(batch, labels, random)
         with self._store.transaction():
             known = self._stored.labels(self._stored.find("name", batch.name)[0])
         if differing := int(((labels != UNKNOWN_LABEL) & (labels != known)).sum()):
@@ -375,15 +377,15 @@ class Project:
 
     def _relabel(self, batch: Batch, labels: Ints, random: bool) -> Batch:
         rows = replace(self._stored.rows(batch), labels=labels)
-        analysis = self._analyse(rows, batch.name, self._stored.weights(batch))
+        analysis = self._analyse(rows, batch.name, self._stored.weights(batch), random)
         self._store.drop_file(batch.labels_file)
-        batch = results.labelled(batch, analysis, random, self.settings)
+        batch = results.labelled(batch, analysis, self.settings)
         batch = replace(batch, labels_file=self._stored.write_column("label", labels))
         self._stored.put(batch)
         return batch
 
-    def _analyse(self, rows: Split, name: str, weights: Floats | None) -> Analysis:
-        data = self._stored.reference.beside(rows, name, weights)
+    def _analyse(self, rows: Split, name: str, weights: Floats | None, random: bool) -> Analysis:
+        data = replace(self._stored.reference.beside(rows, name, weights), labels_are_random=random)
         # Raw features are encoded together with each batch, so their source side changes with it.
         shared = self._source_work if data.source_val_raw_features is None else None
         return Analysis(data, self.options, problem=Problem(data, same_source=shared))

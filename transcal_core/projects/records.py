@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from transcal_core.analysis.metric_table import METRICS
 from transcal_core.analysis.quantity import Quantity
 from transcal_core.base.notices import Advice, Notice
 from transcal_core.base.records import validated
@@ -92,6 +93,8 @@ class Batch:
 def settings_from(record: Mapping[str, Any], version: int) -> Settings:
     """Raise LookupError, TypeError or ValueError unless the record is sound."""
     settings = validated(Settings, _with_schema(record) if version == 1 else record)
+    if not settings.source_metrics.keys() <= METRICS.keys():
+        raise ValueError("the reference has an unknown metric")
     if settings.metric not in settings.source_metrics or "accuracy" not in settings.source_metrics:
         raise ValueError("the reference lacks a metric")
     if version == 1:

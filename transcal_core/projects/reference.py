@@ -11,6 +11,7 @@ from transcal_core.base.notices import Notice, merge_notices
 from transcal_core.data import UNKNOWN_LABEL, ShiftData
 from transcal_core.data.features import as_matrix
 from transcal_core.data.label_leaks import feature_keys, without_columns
+from transcal_core.data.labels import renumbered
 from transcal_core.data.names import TARGET, TRAIN, VAL
 from transcal_core.data.schema import Schema
 from transcal_core.data.split import Split
@@ -63,10 +64,11 @@ class Reference:
 
     def beside(self, rows: Split, name: str, weights: Floats | None = None) -> ShiftData:
         """Return the reference as the source, and these rows as the target."""
+        labels = np.array(UNKNOWN_LABEL) if rows.labels is None else rows.labels
         data = ShiftData.from_arrays(
             **self.validation.arguments(VAL),
             **({} if self.training is None else self.training.arguments(TRAIN)),
-            **rows.arguments(TARGET),
+            **replace(rows, labels=None).arguments(TARGET),
             source_val_weights=weights,
             class_names=np.array(self.schema.class_names),
             name=name,
@@ -75,6 +77,7 @@ class Reference:
         )
         return replace(
             data,
+            target_labels=None if np.all(labels == UNKNOWN_LABEL) else labels,
             target_columns=rows.columns,
             id_column=rows.id_column,
             zero_probability=self.schema.zero_probability,
@@ -113,12 +116,12 @@ class Reference:
             np.arange(data.n_classes, dtype=float)[None], data.name, names=data.class_names
         )
         order = self.schema.stating("logits").read_scores(positions, _OWNER).logits[0].astype(int)
-        rows, moved = data.split(TARGET), np.append(np.argsort(order), UNKNOWN_LABEL)
+        rows = data.split(TARGET)
         self._check_features(rows, data.name)
         rows = replace(
             rows,
             logits=rows.logits[:, order],
-            labels=None if rows.labels is None else moved[rows.labels],
+            labels=None if rows.labels is None else renumbered(rows.labels, np.argsort(order)),
             passes=None if rows.passes is None else rows.passes[..., order],
         )
         ours = np.array_equal(data.source_val_logits, self.validation.logits)

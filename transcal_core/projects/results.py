@@ -9,14 +9,13 @@ from typing import Literal
 from transcal_core.analysis.advice import TOO_FEW_ROWS
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.feature_shifts import feature_shifts
+from transcal_core.analysis.metric_table import METRICS
 from transcal_core.analysis.quantity import Quantity
-from transcal_core.base.notices import Advice, Notice
+from transcal_core.base.notices import Notice
 from transcal_core.data.names import natural_key
-from transcal_core.io.late_labels import not_a_random_sample
+from transcal_core.data.target_labels import nearly_all, not_a_random_sample
 from transcal_core.projects.records import Batch, Result, Settings
 
-# However the rest were chosen, they cannot move accuracy by more than a point.
-NEARLY_ALL = 0.99
 _KEPT_SHIFTS = 10
 
 
@@ -29,20 +28,16 @@ def defined(metrics: Mapping[str, Quantity]) -> dict[str, Quantity]:
     }
 
 
-def worsening(metric: str, reference: float, value: float) -> float:
-    """Return how much worse `value` is. An ECE worsens by rising, and all else by falling."""
-    return value - reference if "ece" in metric.split("_") else reference - value
-
-
-def result_of(metrics: Mapping[str, Quantity], advice: Advice, settings: Settings) -> Result:
-    metrics, name = defined(metrics), settings.metric
+def result_of(analysis: Analysis, settings: Settings) -> Result:
+    metrics, advice, name = defined(analysis.metrics), analysis.advice, settings.metric
     alerts: list[Literal["fall", "investigate"]] = []
     if name in metrics:
-        values = [metrics[name].value]
+        now, level = analysis.cautious_metrics[name], settings.source_metrics[name].value
+        values = [now.value]
         if any(reason.code == TOO_FEW_ROWS for reason in advice.reasons):
             # So few rows alert only if the whole interval has fallen.
-            values += metrics[name].interval
-        fall = min(worsening(name, settings.source_metrics[name].value, each) for each in values)
+            values += now.interval
+        fall = min(METRICS[name].worsening(level, each) for each in values)
         # Without the rounding, 0.9 - 0.85 would exceed 0.05.
         if round(fall, 12) > settings.tolerance:
             alerts.append("fall")
@@ -63,59 +58,34 @@ def estimated(name: str, start: str | None, analysis: Analysis, settings: Settin
         temperature=blind.chosen.temperature_,
         feature_shifts=tuple(moved[:_KEPT_SHIFTS]),
         notices=(),
-        estimate=result_of(blind.metrics, blind.advice, settings),
+        estimate=result_of(blind, settings),
     )
 
 
-def is_complete(batch: Batch) -> bool:
-    return batch.labelled >= NEARLY_ALL * batch.rows
-
-
-def labels_stand_for(batch: Batch) -> bool:
-    """Say whether figures on the labelled rows are figures of the batch."""
-    return is_complete(batch) or batch.labels_are_random
-
-
 def label_notices(batch: Batch) -> tuple[Notice, ...]:
-    if not batch.labelled or labels_stand_for(batch):
-        return ()
-    return (not_a_random_sample(batch.labelled, batch.rows),)
+    return (not_a_random_sample(batch.labelled, batch.rows),) if batch.on_labelled_rows else ()
 
 
-def labelled(batch: Batch, analysis: Analysis, random: bool, settings: Settings) -> Batch:
-    """Return the record with all of the labels that `analysis` has.
-
-    Labels that arrive first are often those of the failures, or of the easy cases. Unless they are
-    nearly all there or were drawn at random, they only bound accuracy: the rest may all be right,
-    or all wrong.
-    """
-    labels = analysis.loaded.target_labels
-    assert labels is not None
-    count = int((labels >= 0).sum())
-    batch = replace(batch, labelled=count, labels_are_random=random, on_labelled_rows={})
-    if labels_stand_for(batch) and analysis.has_labels:
-        return replace(batch, with_labels=result_of(analysis.metrics, analysis.advice, settings))
-    right = int((analysis.scores(analysis.fit("none")).prediction == labels).sum())
-    least, most = right / batch.rows, (right + batch.rows - count) / batch.rows
-    before = batch.estimate.metrics["accuracy"]
-    value, low, high = (min(max(x, least), most) for x in (before.value, *before.interval))
-    if before.interval[0] >= most or before.interval[1] <= least:
-        # The labels refute the whole interval, so only their bounds are left.
-        low, high = least, most
-    metrics = batch.estimate.metrics | {
-        "accuracy": Quantity(value, (low, high), "estimated", count)
-    }
-    so_far = {"accuracy": right / count}
-    if analysis.has_labels:
-        so_far |= {name: q.value for name, q in defined(analysis.metrics).items() if q.measured}
-    result = result_of(metrics, batch.estimate.advice, settings)
-    return replace(batch, with_labels=result, on_labelled_rows=so_far)
+def labelled(batch: Batch, analysis: Analysis, settings: Settings) -> Batch:
+    """Return the record with all of the labels that `analysis` has."""
+    return replace(
+        batch,
+        labelled=len(analysis.labels),
+        labels_are_random=analysis.data.labels_are_random,
+        with_labels=result_of(analysis, settings),
+        on_labelled_rows=analysis.on_labelled_rows,
+    )
 
 
 def interval_held(batch: Batch, metric: str) -> bool | None:
     """Say whether the interval given at the time held what was then measured on the whole batch."""
     then, now = batch.estimate.metrics.get(metric), batch.metrics.get(metric)
-    if then is None or now is None or not now.measured or not is_complete(batch):
+    if (
+        then is None
+        or now is None
+        or not now.measured
+        or not nearly_all(batch.labelled, batch.rows)
+    ):
         return None
     return then.interval[0] <= now.value <= then.interval[1]
 

@@ -11,6 +11,7 @@ from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.errors import InputError
 from transcal_core.base.memo import remembered
 from transcal_core.data import UNKNOWN_LABEL
+from transcal_core.data.labels import NONE_OF_THESE
 from transcal_core.data.split import Split
 from transcal_core.projects.records import Batch, Settings, batch_from, settings_from
 from transcal_core.projects.reference import Reference
@@ -62,6 +63,8 @@ class Stored:
             return np.full(batch.rows, UNKNOWN_LABEL)
         with self._checked():
             labels: Ints = self._read(batch.labels_file, columns_in)["label"].to_numpy()
+            if not NONE_OF_THESE <= labels.min() <= labels.max() < len(self.settings.class_names):
+                raise ValueError("a label is no class")
             return labels.astype(np.int64, casting="safe").reshape(batch.rows)
 
     def weights(self, batch: Batch) -> Floats | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.by_class import by_class
+from transcal_core.analysis.metric_table import METRICS
 from transcal_core.analysis.operating_point import (
     Goal,
     OperatingPoint,
@@ -14,9 +15,9 @@ from transcal_core.analysis.operating_point import (
 )
 from transcal_core.analysis.quantity import Quantity
 from transcal_core.base.binning import Scheme
-from transcal_core.base.confusion import BINARY_METRICS, OUTCOMES
+from transcal_core.base.confusion import OUTCOMES
 from transcal_core.base.reliability import Diagram
-from transcal_core.methods.table import title_of, traits_of
+from transcal_core.methods.table import title_of
 from transcal_core.views.formatting import (
     basis_in_words,
     counted,
@@ -27,15 +28,6 @@ from transcal_core.views.formatting import (
 )
 from transcal_core.views.text_table import TextTable
 
-TITLES = {
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "roc_auc": "ROC AUC",
-    "positive_rate": "Positive rate",
-    "positive_ece_before": "Positive ECE before",
-    "positive_ece_after": "Positive ECE after",
-}
 _MOST_CLASSES = 20
 _UNDEFINED = (0.0, 1.0)
 
@@ -46,7 +38,7 @@ def threshold_note(analysis: Analysis) -> str:
     threshold, scores = analysis.options.decision_threshold, analysis.scores(calibrator)
     flagged, rows = int((scores.prediction == split.positive).sum()), len(scores.prediction)
     count = f"{flagged:,} of {counted(rows, 'new row')} ({_share(flagged / rows)})"
-    own = traits_of(calibrator.method).changes_predictions
+    own = calibrator.changes_predictions
     whose = "the calibrated" if own else "the model's own"
     rule = "is above 0.5" if threshold is None else f"is {threshold:.10g} or more"
     note = f"A row is flagged as “{split.name}” if {whose} probability {rule}: {count}."
@@ -64,12 +56,18 @@ def metrics_table(analysis: Analysis) -> TextTable:
     """The binary metrics on the new data, beside those on the validation rows."""
     before, now = analysis.source_metrics, analysis.metrics
     rows = [
-        [title, _value(name, before.get(name)), _value(name, now[name]), _range(name, now[name])]
-        for name, title in TITLES.items()
+        [
+            metric.title,
+            _value(name, before.get(name)),
+            _value(name, now[name]),
+            _range(name, now[name]),
+        ]
+        for name, metric in METRICS.items()
+        if metric.two_classes
     ]
     columns = ["Metric", "Validation", f"New data, {now['accuracy'].basis}", "90% interval"]
     note = ""
-    if analysis.has_labels and not all(now[name].measured for name in BINARY_METRICS):
+    if analysis.has_labels and not all(each.measured for each in now.values()):
         note = "≈ is estimated, since the labelled rows hold no case to measure it on."
     return TextTable(columns, rows, note)
 
@@ -146,7 +144,7 @@ def class_table(analysis: Analysis) -> TextTable:
     rows = [[name, *cells(*pairs[name][0]), *cells(*pairs[name][1])] for name in order]
     basis = analysis.metrics["accuracy"].basis
     note = "The largest fall comes first. Intervals are 90%."
-    if not analysis.has_labels:
+    if not analysis.labels:
         note += " Without labels a single class can be far off: a model may mistake a whole class."
     if len(rows) > _MOST_CLASSES:
         note += f" These are {_MOST_CLASSES} of {len(rows):,} classes; fit --json has them all."
@@ -226,7 +224,7 @@ def _share(value: float) -> str:
 def _value(name: str, found: Quantity | None) -> str:
     if found is None or found.interval == _UNDEFINED:
         return "–"
-    if name == "roc_auc":
+    if not METRICS[name].is_rate:
         return f"{found.value:.3f}" if found.measured else f"≈ {found.value:.2f}"
     return figure(found) if found.measured else f"≈ {_share(found.value)}"
 
@@ -235,6 +233,6 @@ def _range(name: str, found: Quantity) -> str:
     low, high = found.interval
     if found.interval == _UNDEFINED:
         return "no such rows"
-    if name == "roc_auc":
+    if not METRICS[name].is_rate:
         return f"{low:.2f}–{high:.2f}"
     return f"{100 * low:.1f}–{percent(high)}" if high < 0.1 else percent_range(low, high)

@@ -6,8 +6,8 @@ from decimal import Decimal
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.decision import CASES, Outcome, cost_per_thousand
 from transcal_core.analysis.quantity import Quantity
-from transcal_core.analysis.risk_control import CONFIDENCE
-from transcal_core.analysis.rules import Gain, Rule, checked, curve
+from transcal_core.analysis.rules import Rule, curve, scored
+from transcal_core.base.intervals import LEVEL
 from transcal_core.views.formatting import counted, percent
 from transcal_core.views.text_table import TextTable
 
@@ -54,10 +54,10 @@ def how_chosen(analysis: Analysis, rule: Rule, outcome: Outcome | None) -> str:
     """Say what stands behind the threshold for a tolerated error rate."""
     if rule.by != "error-rate":
         return ""
-    rate, rows = _tolerated(rule), checked(analysis, analysis.chosen)
-    if rows.measured:
+    rate, rows = _tolerated(rule), scored(analysis, analysis.chosen)
+    if rows.certifies:
         labels = counted(len(rows.labelled()[0]), "labelled row")
-        shown = f"errors within {rate} with {CONFIDENCE:.0%} confidence"
+        shown = f"errors within {rate} with {LEVEL:.0%} confidence"
         if outcome is None:
             return f"On {labels}, no threshold keeps {shown}. Tolerate more, or label more."
         return (
@@ -67,8 +67,8 @@ def how_chosen(analysis: Analysis, rule: Rule, outcome: Outcome | None) -> str:
     if outcome is None:
         least = _rate(float(curve(analysis, analysis.chosen).high.min()))
         return (
-            "Too little is labelled to measure, and even at the best threshold the estimated "
-            f"range reaches {least}. A random sample of about 200 labels may show that one will do."
+            "There is no random sample of labels to test on, and even at the best threshold the "
+            f"estimated range reaches {least}. About 200 random labels may show that one will do."
         )
     return (
         f"This is the lowest threshold at which the top of the estimated range is within {rate}. "
@@ -78,30 +78,6 @@ def how_chosen(analysis: Analysis, rule: Rule, outcome: Outcome | None) -> str:
 
 def _tolerated(rule: Rule) -> str:
     return f"{100 * rule.error_rate:g}%"
-
-
-def tell_gain(gain: Gain | None) -> str:
-    """Say how many more cases `p_correct` would automate than confidence."""
-    if gain is None:
-        return "This rule automates nothing, so there is no error rate to compare them at."
-    ours, theirs = (round(CASES * share) for share in (gain.by_p_correct, gain.by_confidence))
-    start = f"At an error rate of {_rate(gain.error_rate)}"
-    if ours == theirs == 0:
-        return f"{start}, neither p_correct nor confidence is known to allow automating any case."
-    if ours == theirs:
-        found = f"{start}, p_correct and confidence both automate {ours:,} of every 1,000 cases."
-    else:
-        found = (
-            f"{start}, ranking by p_correct would automate {abs(ours - theirs):,} "
-            f"{'more' if ours > theirs else 'fewer'} of every 1,000 cases than confidence: "
-            f"{ours:,} against {theirs:,}."
-        )
-    if gain.measured:
-        return f"{found} This is measured on the labelled rows."
-    return (
-        f"{found} This is estimated from p_correct itself, which favours it: the real gain is "
-        "usually far smaller, and can be a loss. Check with labels."
-    )
 
 
 def decision_table(outcomes: dict[str, Outcome | None], rule: Rule) -> TextTable:
@@ -147,4 +123,6 @@ def _basis(rate: Quantity) -> str:
     span = f"{100 * low:.{digits}f}–{100 * high:.{digits}f}%"
     if rate.measured:
         return f"{span}, measured on {counted(rate.labels_used, 'row')}"
+    if rate.labels_used:
+        return f"{span}, estimated with {counted(rate.labels_used, 'label')}"
     return f"{span}, estimated"

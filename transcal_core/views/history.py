@@ -4,29 +4,22 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from transcal_core.analysis.metric_table import METRICS
 from transcal_core.analysis.quantity import Quantity
 from transcal_core.io.late_labels import LabelReport
 from transcal_core.projects.batching import CUT_BY
 from transcal_core.projects.project import Added
 from transcal_core.projects.records import Batch, Result, Settings
-from transcal_core.projects.results import interval_held, label_notices, worsening
+from transcal_core.projects.results import interval_held, label_notices
 from transcal_core.views import formatting
 from transcal_core.views.formatting import counted, percent
 from transcal_core.views.summary import Card
 from transcal_core.views.text_table import TextTable
 
-_TITLES = {
-    "ece_before": "ECE before",
-    "ece_after": "ECE after",
-    "positive_ece_before": "Positive ECE before",
-    "positive_ece_after": "Positive ECE after",
-    "f1": "F1",
-    "roc_auc": "ROC AUC",
-}
 NO_BATCHES = "This project has no batches yet."
 PARTIAL_LABELS = (
     "Labels that arrive first are rarely a random sample. A batch stays estimated until nearly "
-    "all of its labels are in; until then they only limit how high or low its accuracy can be."
+    "all of its labels are in; until then the labelled rows count as they are."
 )
 MOVED_FEATURES = (
     "Distance from the reference: 0 is alike, 1 is no overlap. A feature that moved need not be "
@@ -46,11 +39,11 @@ def no_history(name: str) -> str:
 
 
 def title_of(metric: str) -> str:
-    return _TITLES.get(metric) or metric.replace("_", " ").capitalize()
+    return METRICS[metric].title
 
 
 def _in_passing(metric: str) -> str:
-    return _TITLES.get(metric) or metric.replace("_", " ")
+    return METRICS[metric].in_sentence
 
 
 def _points(fraction: float) -> str:
@@ -67,8 +60,9 @@ def alert_reason(result: Result, settings: Settings) -> str | None:
     metric, reasons = settings.metric, []
     if "fall" in result.alerts and metric in result.metrics:
         level, now = settings.source_metrics[metric].value, result.metrics[metric]
+        worse = METRICS[metric].worsening(level, now.value)
         reasons.append(
-            f"{title_of(metric)} is {_stated(now)}, {_points(worsening(metric, level, now.value))} "
+            f"{title_of(metric)} is {_stated(now)}, {_points(worse)} "
             f"worse than the reference's {percent(level)}; the tolerance is "
             f"{_points(settings.tolerance)}."
         )

@@ -26,6 +26,7 @@ def fit_record(analysis: Analysis) -> dict[str, Any]:
         **calibrator_record(analysis.chosen),
         "metrics": {name: asdict(each) for name, each in analysis.metrics.items()},
         "source_metrics": {name: asdict(each) for name, each in analysis.source_metrics.items()},
+        "on_labelled_rows": _on_labelled_rows(analysis),
         **decisions_record(analysis),
         "advice": asdict(analysis.advice),
         "feature_shifts": [each.to_dict() for each in analysis.feature_shifts],
@@ -36,3 +37,8 @@ def fit_record(analysis: Analysis) -> dict[str, Any]:
             "rows_to_label": analysis.rows_to_label,
         },
     }
+
+
+def _on_labelled_rows(analysis: Analysis) -> dict[str, float] | None:
+    figures = analysis.on_labelled_rows
+    return {"rows": len(analysis.labels.unrepresentative), **figures} if figures else None

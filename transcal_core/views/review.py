@@ -25,8 +25,9 @@ def review_table(analysis: Analysis, review: Review) -> TextTable:
     if data.id_column in kept:
         columns["Id"] = kept[data.id_column]
     columns["Prediction"] = [data.class_names[each] for each in review.prediction]
-    if data.target_labels is not None:
-        columns["True class"] = [label_text(data, each) for each in data.target_labels[review.rows]]
+    if analysis.labels:
+        labels = analysis.labels.for_every_row()[review.rows]
+        columns["True class"] = [label_text(data, each) for each in labels]
     columns["Confidence"] = [percent(each, 0) for each in review.confidence]
     columns["p_correct"] = [percent(each, 0) for each in review.p_correct]
     columns["Why"] = reasons(review)

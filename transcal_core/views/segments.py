@@ -1,5 +1,8 @@
 """Segments in words and as a table. All of it is plain text."""
 
+import math
+from dataclasses import replace
+
 from transcal_core.analysis.group_estimates import FEWEST_JUDGED
 from transcal_core.analysis.segments import SMALLEST_GAP, Segment, Segments
 from transcal_core.views.formatting import basis, counted, figure, in_words, percent
@@ -8,6 +11,8 @@ from transcal_core.views.text_table import TextTable
 _NAMED = 4
 _LISTED = 200
 FINDINGS = {
+    "recall": "lower recall than the rest",
+    "precision": "lower precision than the rest",
     "worse": "worse than the rest",
     "overconfident": "overconfident",
     "better": "better than the rest",
@@ -27,6 +32,12 @@ def failures(segments: Segments) -> list[str]:
 
 def _failure(segments: Segments, group: Segment) -> str:
     accuracy = group.accuracy
+    if group.finding in group.rates:
+        own, others = (percent(each, 0) for each in group.rates[group.finding])
+        return (
+            f"{_title(segments, group)}: a {group.finding} of {own}, against the other groups' "
+            f"{others} ({accuracy.basis}, {counted(group.rows, 'row')})."
+        )
     against = f"the other groups' {percent(group.usual, 0)}"
     expected = group.usual
     if group.finding == "overconfident":
@@ -72,6 +83,8 @@ def method_note(segments: Segments) -> str:
         f"A group fails when its accuracy is {100 * SMALLEST_GAP:.0f} points or more below the "
         "other groups' or below its own confidence, by more than chance explains."
     )
+    if segments.groups[0].rates:
+        sentences.append("It also fails when its recall or its precision is clearly below theirs.")
     if not all(group.accuracy.measured for group in segments.groups):
         sentences.append(
             "Groups without enough labels are estimated. Estimates miss most moderate falls, so "
@@ -94,13 +107,19 @@ def groups_table(segments: Segments) -> TextTable:
             percent(group.confidence),
             figure(group.accuracy),
             f"{round(100 * (group.accuracy.value - group.usual)):+d} points".replace("-", "−"),
+            *(_rate(own, group) for own, _ in group.rates.values()),
             basis(group.accuracy),
             FINDINGS[group.finding],
         ]
         for group in groups[:_LISTED]
     ]
-    columns = ["Group", "Rows", "Confidence", "Accuracy", "Against the rest", "Basis", "Finding"]
+    columns = ["Group", "Rows", "Confidence", "Accuracy", "Against the rest"]
+    columns += [*map(str.capitalize, groups[0].rates), "Basis", "Finding"]
     note = "Worst first."
     if len(groups) > _LISTED:
         note = f"The worst {_LISTED} of {len(groups):,} groups."
     return TextTable(columns, rows, note)
+
+
+def _rate(value: float, group: Segment) -> str:
+    return "–" if math.isnan(value) else figure(replace(group.accuracy, value=value))

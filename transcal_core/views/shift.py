@@ -1,8 +1,8 @@
 """How far the data moved and whether the weights can be trusted, in words and figures."""
 
 from transcal_core.analysis.analysis import Analysis
-from transcal_core.analysis.quantity import FEWEST_ROWS
 from transcal_core.analysis.shift_view import too_few_rows
+from transcal_core.data.target_labels import FEWEST_ROWS
 from transcal_core.views.feature_shifts import CAVEAT
 from transcal_core.views.formatting import counted, number, percent
 from transcal_core.views.glossary import TERMS

@@ -4,7 +4,6 @@ import textwrap
 
 from transcal_core.base.arrays import Floats
 from transcal_core.methods.calibrator import Calibrator
-from transcal_core.methods.table import traits_of
 from transcal_core.methods.transforms import Affine, Beta, Isotonic, Temperature
 
 # More numbers than this are read from the calibrator's file instead of being listed.
@@ -85,7 +84,7 @@ def _decision(calibrator: Calibrator) -> str:
     if (threshold := calibrator.decision_threshold_) is None:
         return ""
     scores = "the model's own probability, not the calibrated one,"
-    if traits_of(calibrator.method).changes_predictions:
+    if calibrator.changes_predictions:
         scores = "the calibrated probability"
     column = calibrator.class_names_.index(str(calibrator.positive_class_))
     return f"\n\n# Flag a row where {scores} in column {column} is {threshold!r} or more.\n"

@@ -81,8 +81,7 @@ def diagram_caption(analysis: Analysis) -> str:
 def verdict_points(analysis: Analysis) -> list[tuple[str, str]]:
     """Return the verdict's findings under their headings."""
     verdict = verdict_of(analysis)
-    return [
-        ("What moved", verdict.shift),
-        ("The weights", verdict.weights),
-        ("The estimates", verdict.agreement),
-    ]
+    points = [("What moved", verdict.shift), ("The estimates", verdict.agreement)]
+    if traits_of(analysis.chosen.method).uses_weights:
+        points.append(("The importance weights", verdict.weights))
+    return points

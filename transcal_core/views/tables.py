@@ -7,7 +7,8 @@ import numpy as np
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.comparison import Entry, across, compare, means
 from transcal_core.base.binning import bin_index
-from transcal_core.data import ShiftData
+from transcal_core.data import UNKNOWN_LABEL, ShiftData
+from transcal_core.io.label_sheet import label_text
 from transcal_core.methods.calibrator import Calibrator
 from transcal_core.methods.table import METHODS, title_of
 from transcal_core.views.formatting import figure, number, percent, percent_range
@@ -26,7 +27,7 @@ def splits_table(data: ShiftData) -> TextTable:
             getattr(data, f"{split}_{part}") for part in ("logits", "features", "labels")
         )
         count = max(0 if each is None else len(each) for each in (logits, features, labels))
-        known = 0 if labels is None else int(np.count_nonzero(labels >= 0))
+        known = 0 if labels is None else int(np.count_nonzero(labels != UNKNOWN_LABEL))
         sizes = [0 if each is None else each.shape[1] for each in (logits, features)]
         rows.append([title, *(f"{size:,}" if size else "none" for size in (count, *sizes, known))])
     return TextTable(["Split", "Rows", "Classes", "Features", "Labelled rows"], rows)
@@ -96,7 +97,7 @@ def _belief_row(entry: Entry) -> list[str]:
 
 
 def side_by_side(analysis: Analysis) -> TextTable:
-    """The chosen method beside no calibration, the recommended one and TransCal."""
+    """The chosen method beside no calibration, `auto` and TransCal."""
     fitted = [analysis.fit(name) for name in ("none", "temperature", "transcal", "auto")]
     rows = []
     for each in dict.fromkeys([*fitted, analysis.chosen]):
@@ -108,7 +109,7 @@ def side_by_side(analysis: Analysis) -> TextTable:
         )
     if analysis.has_labels:
         return TextTable(["Method", "T", "Confidence", "ECE, measured"], rows)
-    note = "These follow from the recommended method's own estimate, so they favour it."
+    note = "These follow from Auto's own estimate, so they favour it."
     return TextTable(["Method", "T", "Confidence", "ECE, estimated"], rows, note)
 
 
@@ -140,12 +141,10 @@ def rows_in_bin(
     analysis: Analysis, calibrator: Calibrator, edges: np.ndarray, position: int, most: int = 200
 ) -> tuple[TextTable, list[int]]:
     """List a bin's target rows, the most confident mistakes first; also return their positions."""
-    data, scores = analysis.held_out, analysis.scores(calibrator)
+    data, scores = analysis.data, analysis.scores(calibrator)
     rows = np.flatnonzero(bin_index(scores.confidence, edges) == position)
-    labels = (
-        np.full(len(scores.prediction), -1) if data.target_labels is None else data.target_labels
-    )
-    wrong = (labels[rows] >= 0) & (labels[rows] != scores.prediction[rows])
+    labels = analysis.labels.for_every_row()
+    wrong = (labels[rows] != UNKNOWN_LABEL) & (labels[rows] != scores.prediction[rows])
     shown = rows[np.lexsort((-scores.confidence[rows], ~wrong))][:most].tolist()
     ids = None
     if data.target_columns is not None and data.id_column is not None:
@@ -155,14 +154,14 @@ def rows_in_bin(
             str(row if ids is None else ids.iloc[row]),
             data.class_names[scores.prediction[row]],
             percent(float(scores.confidence[row])),
-            data.class_names[labels[row]] if labels[row] >= 0 else "unknown",
+            label_text(data, labels[row]) or "unknown",
         ]
         for row in shown
     ]
     note = (
         f"{len(rows):,} rows have a confidence of {percent_range(*edges[position : position + 2])}."
     )
-    if data.target_labels is not None:
+    if analysis.labels:
         note += f" {np.count_nonzero(wrong):,} are known to be wrong, and come first."
     if len(rows) > most:
         note += f" The first {most} are listed."

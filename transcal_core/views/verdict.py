@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 from transcal_core.analysis.advice import TOO_FEW_ROWS
 from transcal_core.analysis.analysis import Analysis
+from transcal_core.analysis.exploration import weight_doubts
 from transcal_core.analysis.shift_view import too_few_rows
-from transcal_core.data.label_sample import SAMPLE_ROWS
 from transcal_core.estimation.accuracy.assessment import (
     MIX_IN_DOUBT,
     TOO_MUCH_DISAGREEMENT,
-    Assessment,
 )
-from transcal_core.estimation.options import Options
-from transcal_core.estimation.problem import Problem
+from transcal_core.estimation.accuracy.estimates import ESTIMATORS, estimate
 from transcal_core.views.feature_shifts import what_moved
 from transcal_core.views.formatting import basis_in_words, in_words, percent
 
@@ -29,8 +27,9 @@ _FAULTS = {
     "no-overlap": "hardly any validation row resembles the new data",
     "few-effective-rows": "they rest on too few validation rows",
     "weights-off-scale": "their average is far from one",
+    "weights-miss-the-shift": "TransCal's estimate from them misses the accuracy at every λ",
 }
-_OF_TOP_CLASS = " They are of the most probable class, not of the decisions at your threshold."
+_OF_TOP_CLASS = " This is about the most probable class, not the decisions at your threshold."
 _UNSEEN = (
     "If the right answers change while the inputs look the same, no method can see it without "
     "labels."
@@ -50,17 +49,16 @@ class Verdict:
 
 
 def verdict_of(analysis: Analysis) -> Verdict:
-    assessment, threshold = analysis.assessment, analysis.options.decision_threshold
     caveat = _UNSEEN
-    if assessment.labelled_rows or analysis.has_labels:
+    if analysis.labels.representative:
         caveat = "The figures hold only if the labelled rows were drawn at random."
-    if len(analysis.labelled_rows) == len(analysis.data.target_logits):
+    if analysis.labels.complete:
         caveat = "The figures hold for these rows. Later data may differ again."
     return Verdict(
         headline=headline(analysis),
         shift=_shift(analysis),
-        weights=_weights(analysis.problem, analysis.options, assessment),
-        agreement=_agreement(assessment) + ("" if threshold in (None, 0.5) else _OF_TOP_CLASS),
+        weights=on_weights(analysis),
+        agreement=on_estimates(analysis),
         next_step=next_step(analysis),
         caveat=caveat,
     )
@@ -107,11 +105,7 @@ def next_step(analysis: Analysis) -> str:
     advice = analysis.advice
     causes = [each.message for each in advice.reasons if each.code != TOO_FEW_ROWS]
     steps = list(dict.fromkeys(each.advice for each in advice.reasons if each.advice))
-    parts = [*steps, *causes] if advice.action in ("apply", "label") else [*causes, *steps]
-    assessment = analysis.assessment
-    unchecked = not analysis.has_labels and not assessment.labelled_rows
-    if unchecked and assessment.shift == "inputs" and advice.action in ("apply", "leave"):
-        parts.append(f"If much depends on it, label {SAMPLE_ROWS} random rows to be surer.")
+    parts = [*steps[:1], *causes] if advice.action in ("apply", "label") else [*causes, *steps[:1]]
     return " ".join(parts)
 
 
@@ -132,32 +126,29 @@ def _shift(analysis: Analysis) -> str:
     return shift
 
 
-def _weights(problem: Problem, options: Options, assessment: Assessment) -> str:
-    weights = problem.weights(options.weights)
-    whose = "Your own weights" if weights.kind == "user" else "TransCal's weights"
-    if faults := problem.faults_of(weights):
-        reasons = ", and ".join(_FAULTS.get(fault.code, fault.message) for fault in faults[:2])
+def on_weights(analysis: Analysis) -> str:
+    """Say whether the importance weights can be trusted."""
+    weights = analysis.weights
+    whose = "Your own importance weights" if weights.kind == "user" else "The importance weights"
+    if doubts := weight_doubts(analysis):
+        reasons = ", and ".join(_FAULTS.get(each.code, each.message) for each in doubts[:2])
         return f"{whose} cannot be trusted here: {reasons}."
-    if problem.data.n_classes == 2:
-        return f"{whose} pass their checks. With two classes the estimate does not need them."
-    if "transcal" not in assessment.used:
-        return (
-            f"{whose} pass their checks, but without good features they can miss a "
-            "shift. The estimate from them is left out."
-        )
     return (
-        f"{whose} can be used: they rest on about {weights.effective_rows():,.0f} of "
-        f"{len(weights.log_values):,} validation rows, so the estimate from them counts."
+        f"{whose} pass their checks: they rest on about {weights.effective_rows():,.0f} of "
+        f"{len(weights.log_values):,} validation rows."
     )
 
 
-def _agreement(assessment: Assessment) -> str:
-    used = [estimate for estimate in assessment.estimates if estimate.used]
-    if len(used) == 1:
-        return f"With two classes one estimate counts, “{used[0].title}”; the rest are to compare."
-    low, high = min(each.value for each in used), max(each.value for each in used)
+def on_estimates(analysis: Analysis) -> str:
+    """Say which label-free estimates are in use, and whether they agree."""
+    names = [name for name in ESTIMATORS if name in analysis.assessment.used]
+    values = [estimate(name, analysis.problem, analysis.options) for name in names]
+    scope = "" if analysis.options.decision_threshold in (None, 0.5) else _OF_TOP_CLASS
+    if len(names) == 1:
+        return f"One label-free estimate is used, “{ESTIMATORS[names[0]].title}”.{scope}"
+    low, high = min(values), max(values)
     finding = "agree" if high - low <= TOO_MUCH_DISAGREEMENT else "disagree"
     return (
-        f"The {len(used)} label-free estimates that count {finding}: they run from {low:.0%} to "
-        f"{high:.0%}. The further apart they are, the wider the interval."
+        f"The {len(names)} label-free estimates in use {finding}: they run from {low:.0%} to "
+        f"{high:.0%}. The further apart they are, the wider the interval.{scope}"
     )

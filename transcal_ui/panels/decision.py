@@ -1,12 +1,9 @@
-"""The rule for acting automatically, and what `p_correct` adds to it."""
+"""The rule for acting automatically, and the rows to review."""
 
 import streamlit as st
 
-from transcal_core.analysis import rules
 from transcal_core.analysis.review import rows_to_review
 from transcal_core.analysis.rules import Rule
-from transcal_core.views.decision import tell_gain
-from transcal_core.views.figures.decision import ranking_figure
 from transcal_core.views.glossary import TERMS
 from transcal_core.views.review import P_CORRECT, review_table
 from transcal_ui import settings, show
@@ -75,16 +72,11 @@ def rule_controls() -> Rule:
     return current_rule()
 
 
-def by_p_correct(view: View, rule: Rule) -> None:
-    """Draw what ranking by `p_correct` would gain, and the rows that it ranks last."""
-    analysis, calibrator = view.analysis, view.calibrator
-    show.heading("Ranking by p_correct")
-    st.markdown(show.plain(tell_gain(rules.gain(analysis, calibrator, rule))))
-    curves = (rules.curve(analysis, calibrator), rules.p_correct_curve(analysis, calibrator))
-    show.chart(ranking_figure(*curves), "ranking")
-    show.caption(f"{P_CORRECT} The Export page gives it for every row.")
-
+def review(view: View) -> None:
+    """Draw the rows that are least likely to be right."""
+    analysis = view.analysis
     show.heading("The rows that most need a person")
+    show.caption(f"{P_CORRECT} The Export page gives it for every row.")
     show.table(review_table(analysis, rows_to_review(analysis, _SHOWN)))
     st.download_button(
         f"Download the first {min(_DOWNLOADED, len(analysis.data.target_logits)):,}",

@@ -7,13 +7,9 @@ import numpy as np
 import streamlit as st
 
 from transcal_core.base.errors import InputError
-from transcal_core.data import UNKNOWN_LABEL, LabelSample
-from transcal_core.data.label_sample import (
-    NONE_OF_THESE,
-    SAMPLE_ROWS,
-    draw_from_known,
-    from_answers,
-)
+from transcal_core.data import UNKNOWN_LABEL, TargetLabels
+from transcal_core.data.label_sample import SAMPLE_ROWS, draw_from_known, from_answers
+from transcal_core.data.labels import NONE_OF_THESE
 from transcal_core.demos import demo_cases
 from transcal_core.io.label_sheet import read_label_sheet, rows_to_offer, sample_to_label
 from transcal_core.methods.table import title_of, traits_of
@@ -48,7 +44,7 @@ def draw(view: View) -> None:
         _by_sheet(dataset, wanted, view.analysis.has_labels)
 
 
-def _in_use(dataset: Dataset, sample: LabelSample) -> None:
+def _in_use(dataset: Dataset, sample: TargetLabels) -> None:
     method = settings.get("method")
     labels = counted(len(sample.rows), "target label")
     if traits_of(method).takes_sample:
@@ -73,7 +69,7 @@ def _in_use(dataset: Dataset, sample: LabelSample) -> None:
             _use(dataset, None)
 
 
-def _use(dataset: Dataset, sample: LabelSample | None) -> None:
+def _use(dataset: Dataset, sample: TargetLabels | None) -> None:
     dataset.sample = sample
     st.rerun()
 

@@ -4,6 +4,7 @@ import streamlit as st
 
 from transcal_core.analysis import shift_view
 from transcal_core.analysis.analysis import Analysis
+from transcal_core.analysis.exploration import weight_doubts
 from transcal_core.estimation.accuracy.coverage import INTERVAL_HELP
 from transcal_core.views.feature_shifts import CAVEAT, change, shifts_table, what_moved
 from transcal_core.views.figures.feature_shifts import before_after_figure, ranking_figure
@@ -85,4 +86,4 @@ def weights(analysis: Analysis) -> None:
             histogram = shift_view.weight_histogram(analysis.weights, problem.val_correct, power)
             show.chart(weight_figure(histogram, f"{title}, on a log axis"), title[:7])
             show.caption(f"Effective rows: {analysis.weights.effective_rows(power):,.0f}.")
-    show.notices(analysis.weights.notices + problem.faults_of(analysis.weights))
+    show.notices(analysis.weights.notices + weight_doubts(analysis))

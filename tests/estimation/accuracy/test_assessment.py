@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from transcal_core import InputError, ShiftData, analyse, calibrate
+from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.metrics import ece
 from transcal_core.base.softmax import top_confidence
-from transcal_core.data import LabelSample
+from transcal_core.data import TargetLabels
 from transcal_core.data.label_sample import draw_from_known
 from transcal_core.estimation import projection
 from transcal_core.estimation.accuracy import evidence, sampling
@@ -89,12 +90,9 @@ def test_a_validation_split_without_errors_never_sharpens(gaussian):
     assert "no-validation-errors" in {notice.code for notice in calibrator.notices_}
 
 
-def test_transcal_counts_only_with_sound_weights(still, moved):
-    assessment, verdict = judge(still, weights="cross-fitted")
-    assert "transcal" in used(assessment)
-    assert "can be used" in verdict.weights
-    assessment, verdict = judge(moved, weights=np.r_[400.0, np.zeros(399)])
-    assert "transcal" not in used(assessment)
+def test_the_verdict_on_the_weights(still, moved):
+    assert "pass their checks" in judge(still, weights="cross-fitted")[1].weights
+    _, verdict = judge(moved, weights=np.r_[400.0, np.zeros(399)])
     assert "too few validation rows" in verdict.weights
 
 
@@ -106,12 +104,12 @@ def test_the_listed_transcal_estimate_is_the_methods_own(moved):
 def test_a_wide_interval_asks_for_labels_and_labels_settle_it(gaussian):
     arrays = gaussian(offset=3.0)
     data = ShiftData.from_arrays(**{k: v for k, v in arrays.items() if "features" not in k})
-    assessment, verdict = judge(data)
-    assert f"label {assessment.rows_to_label} random rows" in verdict.next_step
+    blind = data.without_target_labels()
+    needed = (analysis := Analysis(blind)).rows_to_label
+    assert f"Label {needed} random rows" in verdict_of(analysis).next_step
     assert "estimates-disagree" in {notice.code for notice in calibrate(data).notices_}
-    assert judge(data, draw_from_known(data, 3))[0].rows_to_label > 3
-    settled, _ = judge(data, draw_from_known(data, assessment.rows_to_label))
-    assert settled.rows_to_label == 0
+    assert Analysis(blind, sample=draw_from_known(data, 3)).rows_to_label > 3
+    assert Analysis(blind, sample=draw_from_known(data, needed)).rows_to_label == 0
 
 
 def test_a_stated_mix_improves_the_estimate(gaussian, accuracy_of):
@@ -195,16 +193,20 @@ def test_labels_overrule_a_change_that_inputs_do_not_show(still, accuracy_of):
     assert ece_at(data, assessment.temperature) < ece_at(data, judge(data)[0].temperature) / 2
 
 
-def test_the_interval_with_labels_covers_nine_times_in_ten():
-    generator, held = np.random.default_rng(0), []
-    for _ in range(400):
-        truth = generator.uniform(0.4, 0.8)
-        chances = truth + generator.uniform(-0.2, 0.2, 1000)
-        guess = truth + generator.normal(0, 0.08)
+@pytest.mark.parametrize("error", [0.0, 0.15, -0.22])
+def test_the_interval_with_labels_holds_however_wrong_the_estimate(error):
+    generator, held, widths = np.random.default_rng(0), [], []
+    for _ in range(500):
+        truth = generator.uniform(0.4, 0.55)
+        chances, guess = truth + generator.uniform(-0.2, 0.2, 1000), truth + error
         right = generator.random(50) < chances[:50]
-        _, (low, high) = updated(guess, (guess - 0.14, guess + 0.14), chances, np.arange(50), right)
+        blind = (guess, (guess - 0.05, guess + 0.05))
+        _, (low, high) = updated(blind, chances, np.arange(50), right)
         held.append(low <= truth <= high)
-    assert 0.85 < np.mean(held) < 0.95
+        widths.append(high - low)
+    assert np.mean(held) >= 0.85
+    # The labels alone give 23 points.
+    assert np.mean(widths) < (0.21 if error == 0 else 0.36)
 
 
 def test_features_unrelated_to_the_model_are_set_aside(gaussian, accuracy_of):
@@ -247,7 +249,7 @@ def test_awkward_data_gives_finite_results(seed):
     withheld = ["nothing", "train", "train_l", "features"][seed % 4]
     arrays = {key: value for key, value in arrays.items() if withheld not in key}
     data = ShiftData(class_names=tuple(map(str, range(classes))), **arrays)
-    one_label = LabelSample(np.array([0]), data.target_labels[:1])
+    one_label = TargetLabels(np.array([0]), data.target_labels[:1])
     for sample, mix in ((None, "unknown"), (one_label, np.eye(classes)[-1])):
         assessment, verdict = judge(data, sample, class_mix=mix)
         low, high = assessment.interval
@@ -255,5 +257,5 @@ def test_awkward_data_gives_finite_results(seed):
         assert 0 < assessment.temperature < np.inf
         assert assessment.row_correctness.mean() == pytest.approx(assessment.accuracy, abs=1e-6)
         assert all(0 <= estimate.value <= 1 for estimate in assessment.estimates)
-        assert assessment.rows_to_label <= len(data.target_logits)
+        assert assessment.labels_needed <= len(data.target_logits)
         assert "nan" not in repr(verdict)

@@ -126,4 +126,6 @@ def test_moving_chances_reaches_the_mean_and_keeps_their_order(mean):
 
 def test_chances_that_one_temperature_gives_lead_back_to_it(moved):
     chances = top_confidence(moved.target_logits, 3.7)
-    assert best_temperature(Problem(moved), chances) == pytest.approx(3.7, rel=1e-3)
+    assert best_temperature(Problem(moved), chances, (chances.mean(),) * 2) == pytest.approx(
+        3.7, rel=1e-3
+    )

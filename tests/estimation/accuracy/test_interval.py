@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from transcal_core import ShiftData
+from transcal_core import ShiftData, analyse
 from transcal_core.estimation import problem as problem_module
 from transcal_core.estimation.accuracy.assessment import assess
 from transcal_core.estimation.accuracy.evidence import gather_evidence
@@ -77,12 +77,12 @@ def test_rows_pushed_into_confident_clusters_call_for_labels(gaussian, features)
     guesses = np.where(random.random(1200) < 0.4, random.integers(5, size=1200), labels)
     arrays["target_features"][:, :5] = 5 * np.eye(5)[guesses] + 0.3 * random.normal(size=(1200, 5))
     arrays["target_logits"] = 4.4 * arrays["target_features"][:, :5]
-    assessment, _ = assessed(arrays if features else without_features(arrays))
-    assert assessment.rows_to_label >= 30
-    assert assessment.accuracy <= Problem(ShiftData.from_arrays(**arrays)).source_accuracy + 1e-9
-    (notice,) = (each for each in assessment.notices if each.code == "estimates-disagree")
-    assert "surer than it was" in notice.message
-    assert "label" not in notice.message.lower()
+    data = ShiftData.from_arrays(**(arrays if features else without_features(arrays)))
+    analysis = analyse(data.without_target_labels())
+    assert analysis.rows_to_label >= 30
+    assert analysis.metrics["accuracy"].value <= analysis.source_metrics["accuracy"].value + 1e-9
+    (notice,) = (each for each in analysis.calibrator.notices_ if each.code == "estimates-disagree")
+    assert "trained to be confident" in notice.message
 
 
 def test_quiet_directions_expose_errors_that_the_head_hides():
@@ -97,7 +97,7 @@ def test_quiet_directions_expose_errors_that_the_head_hides():
         arrays[f"{split}_logits"] = loud
     assessment, truth = assessed(arrays)
     assert truth < 0.65
-    claimed = {each.name: each.value for each in assessment.estimates}["confidence"]
+    claimed = {each.name: each.value for each in assessment.estimates}["doc"]
     assert abs(assessment.accuracy - truth) < (claimed - truth) / 2
     wrong = arrays["target_logits"].argmax(axis=1) != arrays["target_labels"]
     assert (

@@ -1,29 +1,36 @@
-"""What is known of target accuracy, the temperature that follows, and whether to label first."""
+"""What is known of target accuracy, the temperature that follows, and whether it is safe to use."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from transcal_core.base.arrays import Bools, Floats
+import numpy as np
+
+from transcal_core.base.arrays import Bools, Floats, Ints
+from transcal_core.base.intervals import with_known_rows
 from transcal_core.base.memo import Memo, remembered
 from transcal_core.base.notices import Notice
 from transcal_core.base.threads import blas_threads_for
-from transcal_core.data import LabelSample
-from transcal_core.estimation.accuracy.chances import best_temperature, with_mean
+from transcal_core.data import TargetLabels
+from transcal_core.estimation.accuracy.chances import SUREST, best_temperature, with_mean
 from transcal_core.estimation.accuracy.class_mix import stated_mix
-from transcal_core.estimation.accuracy.estimates import Estimate, estimate, list_estimates
+from transcal_core.estimation.accuracy.doc import target_confidence
+from transcal_core.estimation.accuracy.estimates import (
+    Estimate,
+    balanced_confidence,
+    list_estimates,
+)
 from transcal_core.estimation.accuracy.evidence import gather_evidence
 from transcal_core.estimation.accuracy.label_free import (
-    Belief,
+    Combined,
     combine,
     how_far_moved,
-    surer_than_on_source,
+    may_be_self_trained,
 )
 from transcal_core.estimation.accuracy.rows import model_confidence, row_chances
 from transcal_core.estimation.accuracy.shift_test import mix_changed
-from transcal_core.estimation.accuracy.tuning import TUNING, Tuning
-from transcal_core.estimation.accuracy.two_classes import top_class_chances
+from transcal_core.estimation.accuracy.two_classes import decision_chances
 from transcal_core.estimation.accuracy.with_labels import rows_needed, updated
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
@@ -31,10 +38,13 @@ from transcal_core.estimation.problem import Problem
 Shift = Literal["none", "class-mix", "inputs"]
 
 TOO_MUCH_DISAGREEMENT = 0.15
-# With an interval wider than this, a correction is a guess.
-_TOO_WIDE = 0.4
-# Labels have settled the matter once the interval is no wider than this.
-_SETTLED_WIDTH = 0.22
+# A correction is too risky if it could add this much ECE at either end of the interval.
+_LARGEST_LOSS = 0.08
+# With an interval wider than this, neither correcting nor leaving confidence is known to be right.
+_TOO_WIDE = 0.5
+# Labels have checked a self-trained model once the interval is no wider than this.
+_SETTLED_WIDTH = 0.25
+_NO_CHANGE = 0.01
 
 MIX_IN_DOUBT = Notice(
     "class-mix-in-doubt",
@@ -52,13 +62,13 @@ class Assessment:
     interval: tuple[float, float]
     """A 90% interval for `accuracy`."""
     used: frozenset[str]
-    """The names of the estimates that count."""
+    """The names of the estimates in use."""
     shift: Shift
     disagreement: float
-    """From the lowest of the estimates that count to the highest."""
+    """From the lowest of the estimates in use to the highest."""
     temperature: float
-    rows_to_label: int
-    """How many rows to have labelled, in all; 0 if enough is known to correct safely."""
+    self_trained: bool
+    """Whether the model was, or may have been, trained to be confident on the target rows."""
     row_correctness: Floats
     """The chance that each target prediction is right. Its mean is `accuracy`."""
     unfamiliar_share: float
@@ -72,70 +82,102 @@ class Assessment:
     notices: tuple[Notice, ...]
     labelled_rows: int = 0
     """How many target labels went into it."""
+    known: Bools | None = None
+    """The rows whose `row_correctness` is their label's 0 or 1, if any."""
     lister: Callable[[], tuple[Estimate, ...]] = tuple
 
     @remembered
     def estimates(self) -> tuple[Estimate, ...]:
-        """Every label-free estimate. Those that do not count are computed only now."""
+        """Every label-free estimate. Those that are not in use are computed only now."""
         return self.lister()
 
+    def chances_at(self, accuracy: float, surest: float = SUREST) -> Floats:
+        """Return each row's chance of being right, if the accuracy were this one."""
+        if self.known is None:
+            return with_mean(self.row_correctness, accuracy, surest)
+        chances, unknown = self.row_correctness.copy(), ~self.known
+        if unknown.any():
+            rest = (accuracy * len(chances) - chances[self.known].sum()) / unknown.sum()
+            chances[unknown] = with_mean(chances[unknown], min(max(rest, 0.0), 1.0), surest)
+        return chances
 
-def assess(
-    problem: Problem, options: Options, sample: LabelSample | None = None, tuning: Tuning = TUNING
-) -> Assessment:
+    def counting(self, rows: Ints, right: Bools) -> "Assessment":
+        """Return the assessment with these rows counted as they are, and the rest as estimated."""
+        chances, known = self.row_correctness.copy(), np.zeros(len(self.row_correctness), bool)
+        chances[rows], known[rows] = right, True
+        value, unknown = float(chances.mean()), 1 - len(rows) / len(known)
+        low, high = (value + unknown * (end - self.accuracy) for end in self.interval)
+        least = float(right.sum()) / len(known)
+        accuracy, interval = with_known_rows(
+            (self.accuracy, self.interval), (value, (low, high)), (least, min(least + unknown, 1.0))
+        )
+        return replace(
+            self,
+            accuracy=accuracy,
+            interval=interval,
+            row_correctness=chances,
+            labelled_rows=len(rows),
+            known=known,
+        )
+
+    def why_label(self, before: float, after: float) -> str:
+        """Say why it is unsafe to move mean confidence from `before` to `after`, if it is."""
+        low, high = self.interval
+        checked = self.labelled_rows and high - low <= _SETTLED_WIDTH
+        if self.self_trained and not checked and abs(after - before) > _NO_CHANGE:
+            return (
+                "The model may have been trained to be confident on these very rows, which hides "
+                "its errors from every label-free estimate"
+            )
+        loss = max(abs(after - end) - abs(before - end) for end in self.interval)
+        if loss > _LARGEST_LOSS or high - low > _TOO_WIDE:
+            return f"Accuracy could be anywhere from {low:.0%} to {high:.0%}"
+        return ""
+
+    @property
+    def labels_needed(self) -> int:
+        """How many random labels, in all, would settle the accuracy."""
+        return rows_needed(self.interval, len(self.row_correctness))
+
+
+def assess(problem: Problem, options: Options, sample: TargetLabels | None = None) -> Assessment:
     """Estimate target accuracy. Costly steps run once a problem, whatever the options."""
 
     def compute() -> Assessment:
         with blas_threads_for(problem.data.target_logits.size):
-            return _assess(problem, options, sample, tuning)
+            return _assess(problem, options, sample)
 
     # An analysis asks twice with the same objects: for its verdict, and to fit `auto`.
-    found = problem.once("assessments", lambda: Memo(4))((options, sample, tuning), compute)
-    # The problem must not hold what holds it, or its arrays would wait for the garbage collector.
+    found = problem.once("assessments", lambda: Memo(4))((options, sample), compute)
+    # The lister is added outside the cache, to avoid a reference cycle.
     return replace(found, lister=partial(list_estimates, problem, options, found.used))
 
 
-def _assess(
-    problem: Problem, options: Options, sample: LabelSample | None, tuning: Tuning
-) -> Assessment:
+def _assess(problem: Problem, options: Options, sample: TargetLabels | None) -> Assessment:
     evidence, moved = gather_evidence(problem), how_far_moved(problem)
     stated = stated_mix(problem, options.class_mix) is not None
-    labelled = 0 if sample is None else len(sample.rows)
-    belief, chances = _believe(problem, options, None, tuning)
-    cause = _why_label(problem, options, belief)
-    if labelled:
-        belief, chances = _believe(problem, options, sample, tuning)
-        if belief.interval[1] - belief.interval[0] <= _SETTLED_WIDTH:
-            cause = ""
+    labelled = len(sample) if sample else 0
+    found, chances = _accuracy_and_chances(problem, options, sample)
 
     temperature = problem.source_temperature
     if moved or labelled or stated:
-        temperature = best_temperature(problem, chances, belief.interval)
+        temperature = best_temperature(problem, chances, found.interval)
     if problem.val_correct.all() and not labelled:
         # Validation rows with no error make the estimates too hopeful to sharpen on.
         temperature = max(temperature, 1.0)
 
     notices = problem.source_fit[1] + evidence.notices
-    if (
-        moved
-        and not stated
-        and not labelled
-        and _far_below_confidence("balanced", problem, options)
-    ):
-        notices += (MIX_IN_DOUBT,)
-    to_label, needed = 0, rows_needed(belief.interval, len(chances))
-    if cause and needed > labelled:
-        advice = f"Label {needed:,} random target rows before you rely on it."
-        message = f"{cause}, so the recommended calibrator is only a best guess."
-        to_label, notices = needed, (*notices, Notice("estimates-disagree", message, advice))
+    if moved and not stated and not labelled:
+        lost = target_confidence(problem).mean() - balanced_confidence(problem, options).mean()
+        notices += (MIX_IN_DOUBT,) if lost > TOO_MUCH_DISAGREEMENT else ()
     return Assessment(
-        accuracy=belief.accuracy,
-        interval=belief.interval,
-        used=belief.used,
+        accuracy=found.accuracy,
+        interval=found.interval,
+        used=found.used,
         shift="inputs" if moved else "class-mix" if mix_changed(problem) else "none",
-        disagreement=belief.span,
+        disagreement=found.span,
         temperature=temperature,
-        rows_to_label=to_label,
+        self_trained=may_be_self_trained(problem, options),
         row_correctness=chances,
         unfamiliar_share=evidence.unfamiliar_share,
         far=evidence.far,
@@ -146,37 +188,20 @@ def _assess(
     )
 
 
-def _believe(
-    problem: Problem, options: Options, sample: LabelSample | None, tuning: Tuning
-) -> tuple[Belief, Floats]:
-    """Return the accuracy and each row's chance, in the light of any labelled rows."""
+def _accuracy_and_chances(
+    problem: Problem, options: Options, sample: TargetLabels | None
+) -> tuple[Combined, Floats]:
+    """Return the accuracy and each row's chance of being right, given any sampled labels."""
+    predictions = problem.target_predictions
     if problem.data.n_classes == 2:
         # The same chances give precision and recall, so that all the metrics agree.
-        right, (accuracy, interval) = top_class_chances(problem, options, sample, tuning.binary)
-        belief = Belief(accuracy, interval, frozenset({"score-curve"}), 0.0)
-        return belief, row_chances(problem, options, tuning, right, accuracy)
-    belief, confidence = combine(problem, options, tuning), model_confidence(problem, options)
-    chances = row_chances(problem, options, tuning, confidence, belief.accuracy)
-    if sample is None:
-        return belief, chances
-    hits = problem.target_predictions[sample.rows] == sample.labels
-    accuracy, interval = updated(belief.accuracy, belief.interval, chances, sample.rows, hits)
-    return replace(belief, accuracy=accuracy, interval=interval), with_mean(chances, accuracy)
-
-
-def _far_below_confidence(name: str, problem: Problem, options: Options) -> bool:
-    lost = estimate("confidence", problem, options) - estimate(name, problem, options)
-    return lost > TOO_MUCH_DISAGREEMENT
-
-
-def _why_label(problem: Problem, options: Options, belief: Belief) -> str:
-    """Return why too little is known to correct safely, or nothing if enough is."""
-    # If the clusters dispute the model, its errors are in plain view and can be corrected.
-    if surer_than_on_source(problem) and not _far_below_confidence("clusters", problem, options):
-        return (
-            "The inputs have moved, yet the model is surer than it was on the source. Training on "
-            "the new rows does that whether or not it is right"
-        )
-    if belief.interval[1] - belief.interval[0] > _TOO_WIDE:
-        return "The evidence leaves the accuracy wide open"
-    return ""
+        right, (accuracy, interval) = decision_chances(problem, options, predictions, sample)
+        found = Combined(accuracy, interval, frozenset({"score-curve"}), 0.0)
+        return found, row_chances(problem, options, right, accuracy)
+    found, confidence = combine(problem, options), model_confidence(problem, options)
+    chances = row_chances(problem, options, confidence, found.accuracy)
+    if not sample:
+        return found, chances
+    hits = predictions[sample.rows] == sample.labels
+    accuracy, interval = updated((found.accuracy, found.interval), chances, sample.rows, hits)
+    return replace(found, accuracy=accuracy, interval=interval), with_mean(chances, accuracy)

@@ -4,18 +4,21 @@ import numpy as np
 import scipy
 
 from transcal_core.base.arrays import Floats
+from transcal_core.base.intervals import Z
 from transcal_core.base.metrics import ece
 from transcal_core.base.progress import announce
-from transcal_core.base.softmax import top_confidences
+from transcal_core.base.softmax import top_confidence, top_confidences
 from transcal_core.estimation.accuracy.sampling import fitting_rows
 from transcal_core.estimation.problem import Problem
 
-_SUREST = 1e-3
+SUREST = 1e-3
 # Mean confidence may depart this far from the estimated accuracy, in steps of one point.
 REACH = 8
+# A correction of this many standard errors of the accuracy is halved.
+_CAUTION = 0.5
 
 
-def with_mean(chances: Floats, mean: float, surest: float = _SUREST) -> Floats:
+def with_mean(chances: Floats, mean: float, surest: float = SUREST) -> Floats:
     """Multiply every row's odds by the one factor that makes the chances average `mean`."""
     if not 1e-9 < mean < 1 - 1e-9:
         return np.full(len(chances), mean)
@@ -27,13 +30,12 @@ def with_mean(chances: Floats, mean: float, surest: float = _SUREST) -> Floats:
     return moved
 
 
-def best_temperature(
-    problem: Problem, chances: Floats, interval: tuple[float, float] = (0.0, 1.0)
-) -> float:
+def best_temperature(problem: Problem, chances: Floats, interval: tuple[float, float]) -> float:
     """Return the T with the lowest ECE if each target row is right with the given chance.
 
     Matching the means alone is a little worse: one temperature rarely fits every bin. Mean
-    confidence stays inside the accuracy's `interval`.
+    confidence is sought inside the accuracy's `interval`. The correction is then shrunk toward
+    T = 1 by as much as it is small beside the accuracy's standard error.
     """
     announce("Choosing the temperature")
     # Nearest first, so that a tie goes to matching the means.
@@ -43,4 +45,6 @@ def best_temperature(
     rows = fitting_rows(problem)
     confidences = top_confidences(problem.data.target_logits[rows], temperatures)
     errors = np.round([ece(confidence, chances[rows]) for confidence in confidences], 4)
-    return float(temperatures[errors.argmin()])
+    change = top_confidence(problem.data.target_logits[rows], 1.0) - confidences[errors.argmin()]
+    signal, noise = change.mean() ** 2, (_CAUTION * (interval[1] - interval[0]) / (2 * Z)) ** 2
+    return float(temperatures[errors.argmin()] ** (signal / (signal + noise + 1e-12)))

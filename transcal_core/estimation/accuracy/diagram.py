@@ -8,12 +8,9 @@ import scipy
 
 from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.binning import bin_index
-from transcal_core.base.metrics import wilson_interval
+from transcal_core.base.intervals import Z, wilson_interval
 from transcal_core.estimation.accuracy.assessment import Assessment
-from transcal_core.estimation.accuracy.chances import with_mean
 
-# A 90% interval reaches this many standard deviations each way.
-_Z = 1.645
 # Even if overall accuracy is right, a bin may be off by this many deviations of one row's outcome.
 _SHAPE = 0.1
 
@@ -29,9 +26,9 @@ class EstimatedBins:
 
 def estimate_bins(confidence: Floats, assessment: Assessment, edges: Floats) -> EstimatedBins:
     """Estimate accuracy in each bin, given a confidence for every target row."""
-    counts, (accuracy, worst, best) = _bin_accuracies(confidence, assessment, edges)
-    fewest, most = wilson_interval(accuracy, np.maximum(counts, 1))
-    shape = _shape_error(accuracy)
+    counts, unknown, (accuracy, worst, best) = _bin_accuracies(confidence, assessment, edges)
+    fewest, most = wilson_interval(accuracy, np.maximum(counts, 1) / np.maximum(unknown, 1e-9))
+    shape = unknown * _shape_error(accuracy)
     low = accuracy - np.sqrt((accuracy - worst) ** 2 + (accuracy - fewest) ** 2 + shape**2)
     high = accuracy + np.sqrt((best - accuracy) ** 2 + (most - accuracy) ** 2 + shape**2)
     return EstimatedBins(
@@ -46,12 +43,13 @@ def estimate_ece(
 
     The expectation is over the doubt about accuracy, so no calibrator is promised an ECE near 0.
     """
-    counts, (accuracy, worst, best) = _bin_accuracies(confidence, assessment, edges)
+    counts, unknown, (accuracy, worst, best) = _bin_accuracies(confidence, assessment, edges)
     rows, shares = np.maximum(counts, 1), counts / len(confidence)
     sure = np.bincount(bin_index(confidence, edges), confidence, len(counts)) / rows
-    scatter = np.hypot(np.sqrt(accuracy * (1 - accuracy) / rows), _shape_error(accuracy) / _Z)
+    noise = np.sqrt(unknown * accuracy * (1 - accuracy) / rows)
+    scatter = np.hypot(noise, unknown * _shape_error(accuracy) / Z)
     expected = float(
-        shares @ _mean_size(accuracy - sure, np.hypot(scatter, (best - worst) / 2 / _Z))
+        shares @ _mean_size(accuracy - sure, np.hypot(scatter, (best - worst) / 2 / Z))
     )
     # At its worst, accuracy is at an end of its interval and the bins scatter more than usual.
     most = max(float(shares @ _mean_size(end - sure, 1.5 * scatter)) for end in (worst, best))
@@ -63,13 +61,15 @@ def estimate_ece(
 
 def _bin_accuracies(
     confidence: Floats, assessment: Assessment, edges: Floats
-) -> tuple[Ints, list[Floats]]:
-    """Return the rows of each bin, and its accuracy at the estimate and at each end."""
+) -> tuple[Ints, Floats, list[Floats]]:
+    """Return each bin's rows, their unlabelled share, and its accuracy at the estimate and ends."""
     index, bins = bin_index(confidence, edges), len(edges) - 1
-    chances, counts = assessment.row_correctness, np.bincount(index, minlength=bins)
-    cases = [chances, *(with_mean(chances, end) for end in assessment.interval)]
+    counts, unknown = np.bincount(index, minlength=bins), np.ones(bins)
+    if assessment.known is not None:
+        unknown -= np.bincount(index, assessment.known, bins) / np.maximum(counts, 1)
+    cases = [assessment.row_correctness, *map(assessment.chances_at, assessment.interval)]
     sums = [np.bincount(index, case, bins) for case in cases]
-    return counts, [np.clip(total / np.maximum(counts, 1), 0.0, 1.0) for total in sums]
+    return counts, unknown, [np.clip(total / np.maximum(counts, 1), 0.0, 1.0) for total in sums]
 
 
 def _shape_error(accuracy: Floats) -> Floats:

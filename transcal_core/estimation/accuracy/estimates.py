@@ -9,13 +9,12 @@ from transcal_core.estimation.accuracy.atc import atc_accuracy
 from transcal_core.estimation.accuracy.balanced import balanced_chances
 from transcal_core.estimation.accuracy.class_mix import source_mix, stated_mix
 from transcal_core.estimation.accuracy.cot import cot_accuracy
-from transcal_core.estimation.accuracy.doc import doc_accuracy, target_confidence
+from transcal_core.estimation.accuracy.doc import doc_accuracy
 from transcal_core.estimation.accuracy.evidence import gather_evidence, second_opinion
 from transcal_core.estimation.accuracy.two_classes import score_curve_accuracy
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
 from transcal_core.estimation.valley import trace_valley
-from transcal_core.estimation.weights import NO_OVERLAP_AUC, weight_faults
 
 
 @dataclass(frozen=True)
@@ -56,17 +55,6 @@ def balanced_confidence(problem: Problem, options: Options) -> Floats:
     )
 
 
-def weights_are_sound(problem: Problem, options: Options) -> bool:
-    """Say whether TransCal's estimate may count. Weights from logits can miss a shift."""
-    evidence = gather_evidence(problem)
-    own = problem.weight_kind(options.weights) == "user"
-    if not own and (not evidence.from_features or evidence.auc >= NO_OVERLAP_AUC):
-        return False
-    weights = problem.weights(options.weights)
-    # The checks that need no domain AUC come first: on large data it is the costly one.
-    return not (weight_faults(weights, auc=0.5) or problem.faults_of(weights))
-
-
 def _mix(problem: Problem, options: Options) -> Floats:
     stated = stated_mix(problem, options.class_mix)
     return source_mix(problem) if stated is None else stated
@@ -80,7 +68,7 @@ def _transcal(problem: Problem, options: Options) -> float:
 
 ESTIMATORS = {
     "score-curve": Estimator(
-        "Score curve",
+        "Validation calibration curve",
         "What each score meant on the validation rows, trusted less as the scores spread wider.",
         score_curve_accuracy,
     ),
@@ -99,32 +87,15 @@ ESTIMATORS = {
         "The share of new rows that lie close to source rows of their predicted class.",
         lambda problem, _: gather_evidence(problem).closeness_accuracy,
     ),
-    "familiar": Estimator(
-        "Familiar rows",
-        "Source accuracy, with the rows that are unlike any source row counted as wrong.",
-        lambda problem, _: (
-            problem.source_accuracy * (1 - gather_evidence(problem).unfamiliar_share)
-        ),
-    ),
     "probe": Estimator(
         "Second classifier",
         "How far a second classifier, corrected for the shift and the class mix, backs the model.",
         lambda problem, options: float(probe_chances(problem, options).mean()),
     ),
-    "balanced": Estimator(
-        "Balanced",
-        "The model's confidence once its answers follow the class mix.",
-        lambda problem, options: float(balanced_confidence(problem, options).mean()),
-    ),
     "cot": Estimator(
         "COT",
         "One minus the cost of moving the model's answers to the class mix.",
         lambda problem, options: cot_accuracy(problem, _mix(problem, options)),
-    ),
-    "confidence": Estimator(
-        "Mean confidence",
-        "The model's own confidence after temperature scaling.",
-        lambda problem, _: float(target_confidence(problem).mean()),
     ),
     "doc": Estimator(
         "DoC",

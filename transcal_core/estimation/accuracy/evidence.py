@@ -4,21 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transcal_core.base.arrays import Bools, Floats, sample_rows
+from transcal_core.base.arrays import Bools, Floats
 from transcal_core.base.notices import Notice
 from transcal_core.estimation.accuracy.clusters import cluster_chances
 from transcal_core.estimation.accuracy.neighbours import NeighbourScores, neighbour_scores
-from transcal_core.estimation.accuracy.probe import WEAKEST, moved_logits, probe_logits
+from transcal_core.estimation.accuracy.probe import moved_logits, probe_logits
 from transcal_core.estimation.accuracy.sampling import fitting_rows, sampling_notices
 from transcal_core.estimation.accuracy.shift_test import (
-    closeness_auc,
     linear_auc,
+    share_moved,
     sureness_auc,
     unfamiliar_share,
 )
 from transcal_core.estimation.accuracy.space import (
     Space,
-    centred_logits,
     explained_share,
     feature_space,
     logit_space,
@@ -32,7 +31,6 @@ from transcal_core.estimation.problem import Problem
 _UNRELATED, _LAST_LAYER = 0.1, 0.9
 # A row is far if fewer than this share of the validation rows are farther.
 _FAR = 0.02
-_CHECKED_ROWS = 2000
 
 _NO_FEATURES = Notice(
     "estimates-from-logits",
@@ -56,11 +54,9 @@ class Evidence:
     inputs: Inputs
     explained: float
     """The share of the logits' variance that the features in use explain; 0 if none are."""
-    auc: float
-    """How well the domains can be told apart within a predicted class."""
+    all_moved: float
+    """0 if the domains cannot be told apart within a predicted class, 1 if they clearly can."""
     unfamiliar_share: float
-    classes_cluster: bool
-    """Whether the features are the last layer's, and clusters in them find the source's classes."""
     val_neighbours: NeighbourScores
     vote: Floats
     closeness: Floats
@@ -110,21 +106,19 @@ def _gather(problem: Problem) -> Evidence:
         problem.once("second-opinion", lambda: _ask(problem, space, probe))
 
     val, target = neighbour_scores(problem, space)
-    tests = [
-        linear_auc(problem, space),
-        closeness_auc(problem, val, target),
-        sureness_auc(problem, val.rows),
-    ]
     # A shift counts wherever it shows: in features too weak to use, or in the logits alone.
-    if features is not None and inputs != "last-layer":
-        tests.append(linear_auc(problem, logit_space(problem) if space is features else features))
+    moved = share_moved(sureness_auc(problem, val.rows))
+    if moved < 1:
+        moved = max(moved, share_moved(linear_auc(problem, space)))
+    if moved < 1 and features is not None and inputs != "last-layer":
+        other = logit_space(problem) if space is features else features
+        moved = max(moved, share_moved(linear_auc(problem, other)))
     accuracy, usual_vote = problem.source_accuracy, max(float(val.vote.mean()), 1e-9)
     return Evidence(
         inputs=inputs,
         explained=explained,
-        auc=max(tests),
+        all_moved=moved,
         unfamiliar_share=unfamiliar_share(problem, val, target),
-        classes_cluster=inputs == "last-layer" and _classes_cluster(problem, space),
         val_neighbours=val,
         vote=target.vote,
         closeness=target.closeness,
@@ -134,16 +128,6 @@ def _gather(problem: Problem) -> Evidence:
         disputed=target.vote < usual_vote / 2,
         notices=notices,
     )
-
-
-def _classes_cluster(problem: Problem, space: Space) -> bool:
-    """Test whether clusters of the validation rows are nearly as accurate as the model."""
-    some = sample_rows(len(space.val), _CHECKED_ROWS)
-    rows, data = space.val_rows[some], problem.data
-    start = centred_logits(data.source_val_logits[rows], problem.source_temperature)
-    labels = data.source_val_labels[rows]
-    right = cluster_chances(space.val[some], start, labels, np.arange(len(rows)))
-    return bool(right.mean() >= WEAKEST * problem.source_accuracy)
 
 
 def _ask(problem: Problem, space: Space, probe: Floats | None = None) -> SecondOpinion:

@@ -39,14 +39,17 @@ def neighbour_scores(problem: Problem, space: Space) -> tuple[NeighbourScores, N
     classes = problem.data.n_classes
     most = most_rows(classes) // 2
     affordable = max(most**2 // len(space.target), NEAREST * classes, _FEWEST_SEARCHED)
-    kept = sample_rows(len(space.reference), min(most, affordable))
+    distinct = np.unique(space.first_copies)
+    kept = distinct[sample_rows(len(distinct), min(most, affordable))]
     kept = kept[np.argsort(space.reference_labels[kept], kind="stable")]
     starts = np.searchsorted(space.reference_labels[kept], np.arange(classes + 1))
     whitening = Whitening.fit(space)
     search = _along_a_line if space.target.shape[1] == 1 else _by_cosine
 
     def score(side: Floats, chosen: Ints, rows: Ints, predictions: Ints) -> NeighbourScores:
-        own = kept if side is space.reference else None
+        own = None
+        if side is space.reference:
+            own, chosen = kept, space.first_copies[chosen]
         cosine, vote = search(
             _Rows(side, chosen, predictions[rows], own), space.reference[kept], starts, whitening
         )
@@ -69,9 +72,9 @@ class Whitening:
 
     @classmethod
     def fit(cls, space: Space) -> "Whitening":
-        sides = [space.val, space.target]
+        sides = [space.target, space.reference[np.unique(space.first_copies)]]
         if not space.val_is_reference:
-            sides.append(space.reference)
+            sides.append(space.val)
         samples = [side[sample_rows(len(side), _WHITENING_ROWS)] for side in sides]
         rows = np.vstack(samples).astype(np.float64)
         rows -= rows.mean(axis=0)

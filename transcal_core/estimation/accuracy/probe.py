@@ -24,7 +24,9 @@ def probe_logits(problem: Problem, space: Space) -> Floats | None:
     val_logits = probe.logits(space.val)
     if space.val_is_reference:
         for fold in range(_FOLDS):
-            held = np.arange(len(labels)) % _FOLDS == fold
+            held = space.first_copies % _FOLDS == fold
+            if held.all():
+                return None
             rest = Rows(space.val[~held]).fit_labels(labels[~held], classes)
             val_logits[held] = rest.logits(space.val[held])
     if np.mean(val_logits.argmax(axis=1) == labels) < WEAKEST * problem.source_accuracy:

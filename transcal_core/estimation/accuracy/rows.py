@@ -12,7 +12,7 @@ from transcal_core.estimation.accuracy.estimates import balanced_confidence, pro
 from transcal_core.estimation.accuracy.evidence import gather_evidence, second_opinion
 from transcal_core.estimation.accuracy.label_free import how_far_moved
 from transcal_core.estimation.accuracy.neighbours import VOTERS
-from transcal_core.estimation.accuracy.tuning import ROW_SIGNALS, Tuning
+from transcal_core.estimation.accuracy.tuning import ROW_SIGNALS
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
 
@@ -42,16 +42,14 @@ def model_confidence(problem: Problem, options: Options) -> Floats:
     return balanced_confidence(problem, options)
 
 
-def row_chances(
-    problem: Problem, options: Options, tuning: Tuning, confidence: Floats, accuracy: float
-) -> Floats:
+def row_chances(problem: Problem, options: Options, confidence: Floats, accuracy: float) -> Floats:
     """Return chances that average `accuracy`."""
     evidence = gather_evidence(problem)
     if not evidence.from_features and problem.data.n_classes == 2:
         # One score holds nothing but the confidence.
         return with_mean(confidence, accuracy)
     moved = how_far_moved(problem)
-    weights = moved * np.array(tuning.rule_for(evidence.inputs).row_weights)
+    weights = moved * np.array(options.tuning.rule_for(evidence.inputs).row_weights)
     if moved < 1:
         weights[:2] += (1 - moved) * _weights_on_source(problem)
     log_odds = np.zeros(len(confidence))

@@ -8,7 +8,7 @@ from transcal_core.estimation.accuracy.doc import target_confidence
 from transcal_core.estimation.problem import Problem
 
 FITTING_ROWS = 10_000
-ROWS_PER_CLASS = 20
+ROWS_PER_CLASS = 10
 
 
 def most_rows(classes: int) -> int:

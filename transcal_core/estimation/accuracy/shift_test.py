@@ -34,17 +34,6 @@ def linear_auc(problem: Problem, space: Space) -> float:
     return domain_auc(cross_fit(space.val, space.target[rows], *weights), *weights)
 
 
-def closeness_auc(problem: Problem, val: NeighbourScores, target: NeighbourScores) -> float:
-    """Return how often a target row lies farther from its class than a validation row does.
-
-    Adaptation can align the domains until no linear model tells them apart, and still blur them.
-    """
-    weights = _same_mix(problem, val.rows, target.rows)
-    if weights is None:
-        return 1.0
-    return domain_auc(DomainScores(-val.closeness, -target.closeness, converged=True), *weights)
-
-
 def sureness_auc(problem: Problem, val_rows: Ints) -> float:
     """Return how often the model is surer of a target row than of a validation row of its class.
 

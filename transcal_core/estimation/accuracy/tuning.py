@@ -13,12 +13,12 @@ ROW_SIGNALS = ("confidence", "vote", "clusters", "probe", "closeness")
 
 @dataclass(frozen=True)
 class Rule:
-    """What to believe once the inputs have moved."""
+    """How accuracy is estimated once the inputs have moved."""
 
     estimates: tuple[str, ...]
-    """The estimates whose median stands."""
-    reach: float
-    """The interval reaches this × √(the span of the estimates + the change in accuracy)."""
+    """Their median is taken."""
+    width: float
+    """The interval extends this × √(the range of the estimates + the change in accuracy)."""
     row_weights: tuple[float, ...]
     """The weight of each of `ROW_SIGNALS` in a row's log-odds of being right."""
 
@@ -38,7 +38,7 @@ class Tuning:
 
 
 TUNING = Tuning(
-    Rule(("vote", "clusters", "closeness"), 0.2, (0.16, 0.16, 0.09, 0.18, 0.33)),
-    Rule(("clusters", "closeness", "probe", "confidence", "atc"), 0.2, (0.5, 0.6, 0.0, 0.0, 0.0)),
-    Rule(("clusters", "closeness", "probe"), 0.34, (0.22, 0.04, 0.08, 0.24, 0.16)),
+    Rule(("vote", "clusters", "closeness"), 0.19, (0.16, 0.16, 0.09, 0.18, 0.32)),
+    Rule(("clusters", "closeness", "doc"), 0.19, (0.51, 0.59, 0.0, 0.0, 0.0)),
+    Rule(("clusters", "closeness", "probe"), 0.35, (0.22, 0.04, 0.08, 0.24, 0.16)),
 )

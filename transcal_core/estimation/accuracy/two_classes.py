@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from transcal_core.base.arrays import Floats
+from transcal_core.base.arrays import Bools, Floats, Ints
 from transcal_core.base.confusion import margins
+from transcal_core.base.intervals import Estimated
 from transcal_core.base.logistic import sigmoid
-from transcal_core.data import LabelSample
-from transcal_core.data.label_sample import NONE_OF_THESE
+from transcal_core.data import TargetLabels
+from transcal_core.data.labels import NONE_OF_THESE
 from transcal_core.estimation.accuracy.class_mix import stated_mix
 from transcal_core.estimation.accuracy.evidence import gather_evidence
-from transcal_core.estimation.accuracy.shift_test import share_moved
-from transcal_core.estimation.binary.metrics import Estimated, correctness
+from transcal_core.estimation.accuracy.with_labels import updated
+from transcal_core.estimation.binary.metrics import correctness
 from transcal_core.estimation.binary.positive_chances import (
-    BINARY_TUNING,
-    BinaryTuning,
     PositiveChances,
     positive_chances,
 )
@@ -24,44 +23,53 @@ from transcal_core.estimation.problem import Problem
 def chances_of_positive(
     problem: Problem,
     options: Options,
-    sample: LabelSample | None = None,
-    tuning: BinaryTuning = BINARY_TUNING,
+    sample: TargetLabels | None = None,
 ) -> PositiveChances:
     """Return each target row's chance of being of the positive class, of two."""
     positive = int(options.positive_position(problem.data.class_names) == 1)
     mix, evidence = stated_mix(problem, options.class_mix), gather_evidence(problem)
     rate = None if mix is None else float(mix[positive])
-    moved, unfamiliar = share_moved(evidence.auc), evidence.unfamiliar_share
+    moved, unfamiliar = evidence.all_moved, evidence.unfamiliar_share
+    tuning = options.tuning.binary
     found = problem.once(
         ("positive-chances", positive, rate, tuning),
         lambda: positive_chances(
             problem, positive, moved, unfamiliar, evidence.from_features, rate, tuning
         ),
     )
-    if sample is None:
+    if not sample:
         return found
-    # A row of no class counts as the class that the model did not predict.
-    logits = problem.data.target_logits[sample.rows]
-    predicted = problem.target_predictions[sample.rows]
+    return found.updated(sample.rows, is_positive(problem, options, sample))
+
+
+def is_positive(problem: Problem, options: Options, known: TargetLabels) -> Bools:
+    """Say whether each labelled row is positive. One of no class counts against the prediction."""
+    positive = int(options.positive_position(problem.data.class_names) == 1)
+    flagged = problem.target_predictions[known.rows] == positive
     if options.decision_threshold is not None:
-        flagged = sigmoid(margins(logits, positive)) >= options.decision_threshold
-        predicted = np.where(flagged, positive, 1 - positive)
-    labels = np.where(sample.labels == NONE_OF_THESE, 1 - predicted, sample.labels)
-    return found.updated(LabelSample(sample.rows, labels), positive)
+        log_odds = margins(problem.data.target_logits[known.rows], positive)
+        flagged = sigmoid(log_odds) >= options.decision_threshold
+    found: Bools = np.where(known.labels == NONE_OF_THESE, ~flagged, known.labels == positive)
+    return found
 
 
-def top_class_chances(
+def decision_chances(
     problem: Problem,
     options: Options,
-    sample: LabelSample | None = None,
-    tuning: BinaryTuning = BINARY_TUNING,
+    predictions: Ints,
+    sample: TargetLabels | None = None,
 ) -> tuple[Floats, Estimated]:
-    """Return the chance that each row's top class is right, and the accuracy that follows."""
-    positive = int(options.positive_position(problem.data.class_names) == 1)
-    chances = chances_of_positive(problem, options, sample, tuning)
-    return correctness(chances, problem.target_predictions == positive)
+    """Return the chance that each of these predictions is right, and the accuracy that follows."""
+    flagged = predictions == options.positive_position(problem.data.class_names)
+    right, blind = correctness(chances_of_positive(problem, options), flagged)
+    if not sample:
+        return right, blind
+    # The interval is the one that keeps its level even if the label-free estimate is far off.
+    low, high = updated(blind, right, sample.rows, predictions[sample.rows] == sample.labels)[1]
+    right, (value, _) = correctness(chances_of_positive(problem, options, sample), flagged)
+    return right, (value, (min(low, value), max(high, value)))
 
 
 def score_curve_accuracy(problem: Problem, options: Options) -> float:
     """Return the label-free accuracy of a model of two classes."""
-    return top_class_chances(problem, options)[1][0]
+    return decision_chances(problem, options, problem.target_predictions)[1][0]

@@ -4,10 +4,8 @@ import numpy as np
 
 from transcal_core.base.arrays import Bools, Floats
 from transcal_core.base.confusion import decision_metrics, grouped_auc
+from transcal_core.base.intervals import Estimated, from_draws
 from transcal_core.estimation.binary.positive_chances import PositiveChances
-
-Estimated = tuple[float, tuple[float, float]]
-"""A value and its 90% interval."""
 
 
 def estimate_metrics(chances: PositiveChances, flagged: Bools) -> dict[str, Estimated]:
@@ -24,17 +22,7 @@ def _estimate(chances: PositiveChances, flagged: Bools) -> dict[str, Estimated]:
     )
     rows, *by_level = draws.totals(draws.levels, draws.levels.max() + 1)
     values["roc_auc"], drawn["roc_auc"] = (grouped_auc(rows, positives) for positives in by_level)
-    return {name: with_interval(float(values[name]), drawn[name]) for name in values}
-
-
-def with_interval(value: float, drawn: Floats) -> Estimated:
-    """Put the middle 90% of the draws around a value. A ratio of nothing is 0, and unknown."""
-    drawn = np.sort(drawn[np.isfinite(drawn)])
-    if not np.isfinite(value) or not drawn.size:
-        return value if np.isfinite(value) else 0.0, (0.0, 1.0)
-    tail = len(drawn) // 20
-    low, high = float(drawn[tail]), float(drawn[-1 - tail])
-    return value, (min(low, value), max(high, value))
+    return {name: from_draws(float(values[name]), drawn[name]) for name in values}
 
 
 def correctness(chances: PositiveChances, flagged: Bools) -> tuple[Floats, Estimated]:

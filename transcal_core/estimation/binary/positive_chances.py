@@ -9,7 +9,6 @@ from transcal_core.base.arrays import Bools, Floats, Ints, sample_rows
 from transcal_core.base.confusion import margins, roc_auc
 from transcal_core.base.logistic import fit_logistic, logit, sigmoid
 from transcal_core.base.memo import Memo, remembered
-from transcal_core.data import LabelSample
 from transcal_core.estimation.binary.label_shift import rate_under_label_shift
 from transcal_core.estimation.binary.source_curve import SourceCurve, smoothed_rate
 from transcal_core.estimation.problem import Problem
@@ -26,6 +25,8 @@ _LEAST_DOUBT = 0.5
 _MOST_REVERSED = 0.2
 # The standard deviation in log-odds of a stated rate, which is seldom exact.
 _STATED_DOUBT = 0.05
+# The prior is a mixture, so that labels can overrule it: (weight, factor on its covariance).
+_PRIOR_MIXTURE = ((0.8, 1.0), (0.2, 9.0))
 
 
 @dataclass(frozen=True)
@@ -69,17 +70,42 @@ class PositiveChances:
     line: Floats
     """The offset and the slope."""
     covariance: Floats
+    known: Floats | None = None
+    """1 or 0 for the rows whose label is counted as it is, and NaN for the others."""
     once: Memo = field(default_factory=lambda: Memo(8))
 
     @remembered
     def chances(self) -> Floats:
-        return sigmoid(self.line[0] + self.line[1] * self.centred)
+        chances = sigmoid(self.line[0] + self.line[1] * self.centred)
+        return (
+            chances if self.known is None else np.where(np.isnan(self.known), chances, self.known)
+        )
 
-    def updated(self, sample: LabelSample, positive: int) -> "PositiveChances":
-        """Return what is known once these rows' labels are in."""
-        design = np.column_stack([np.ones(len(sample.rows)), self.centred[sample.rows]])
-        fitted = fit_logistic(design, sample.labels == positive, self.line, self.covariance)
-        return PositiveChances(self.centred, *fitted)
+    def updated(self, rows: Ints, positive: Bools) -> "PositiveChances":
+        """Return the posterior, given the labels of a random sample of rows."""
+        design = np.column_stack([np.ones(len(rows)), self.centred[rows]])
+        lines, covariances, evidence = [], [], []
+        for weight, factor in _PRIOR_MIXTURE:
+            prior = factor * self.covariance
+            line, covariance = fit_logistic(design, positive, self.line, prior)
+            odds, away = design @ line, line - self.line
+            fit = odds @ positive - np.logaddexp(0.0, odds).sum()
+            volume = np.linalg.slogdet(covariance)[1] - np.linalg.slogdet(prior)[1]
+            evidence.append(
+                np.log(weight) + fit + (volume - away @ np.linalg.solve(prior, away)) / 2
+            )
+            lines.append(line)
+            covariances.append(covariance)
+        shares = scipy.special.softmax(evidence)
+        between = np.cov(np.transpose(lines), aweights=shares, bias=True)
+        within = np.tensordot(shares, covariances, 1)
+        return PositiveChances(self.centred, shares @ np.array(lines), within + between)
+
+    def counting(self, rows: Ints, positive: Bools) -> "PositiveChances":
+        """Return the same chances, with these rows counted as they are."""
+        known = np.full(len(self.centred), np.nan)
+        known[rows] = positive
+        return PositiveChances(self.centred, self.line, self.covariance, known)
 
     def draws(self, groups: Ints | Bools) -> Draws:
         """Draw lines, then labels. `groups` gives each row a small number that cells respect."""
@@ -88,17 +114,21 @@ class PositiveChances:
         counts = np.bincount(cell)
         used = np.flatnonzero(counts)
         rows, centred = counts[used], np.bincount(cell, self.centred)[used] / counts[used]
+        unknown, certain = rows, np.zeros(len(used))
+        if self.known is not None:
+            unknown = np.bincount(cell, np.isnan(self.known))[used].astype(np.intp)
+            certain += np.bincount(cell, self.known == 1)[used]
         random = np.random.default_rng(0)
         lines = random.multivariate_normal(self.line, self.covariance, _DRAWS, method="cholesky")
         if self.line[1] > 0:
             lines[:, 1] = np.maximum(lines[:, 1], -_MOST_REVERSED / (self.centred.std() or 1.0))
-        positives = random.binomial(rows, sigmoid(lines[:, :1] + lines[:, 1:] * centred))
+        positives = random.binomial(unknown, sigmoid(lines[:, :1] + lines[:, 1:] * centred))
         return Draws(
             used // _LEVELS,
             used % _LEVELS,
             rows.astype(np.float64),
             np.bincount(cell, self.chances)[used].astype(np.float64),
-            positives.astype(np.float64),
+            positives + certain,
         )
 
 
@@ -113,8 +143,8 @@ def positive_chances(
 ) -> PositiveChances:
     """Carry the validation rows' calibration over to the target, as far as it can be trusted.
 
-    A shift does not make a model wiser. So log-odds that spread wider than on the validation rows
-    are read as noise, and shrink; and the positive rate that they imply is believed as little.
+    Target log-odds whose variance exceeds the validation rows' are shrunk, and the positive rate
+    that they imply is shrunk toward the validation rate by the same amount.
     `moved` runs from 0 for inputs that stayed to 1 for inputs that moved.
     """
     data = problem.data

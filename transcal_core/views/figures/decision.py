@@ -92,26 +92,6 @@ def risk_figure(
     return _against_coverage(traces)
 
 
-def ranking_figure(by_confidence: RiskCoverage, by_p_correct: RiskCoverage) -> go.Figure:
-    """Draw the error rate against the share automated, for two ways to rank the rows."""
-    return _against_coverage(
-        [
-            style.line(
-                curve.coverage.tolist(),
-                curve.risk.tolist(),
-                f"By {name}, {_basis(curve.measured)}",
-                colour,
-                "solid" if curve.measured else "dash",
-                **_HOVER,
-            )
-            for name, curve, colour in (
-                ("confidence", by_confidence, style.WRONG),
-                ("p_correct", by_p_correct, style.RIGHT),
-            )
-        ]
-    )
-
-
 def _against_coverage(traces: list[style.Spec]) -> go.Figure:
     # A line of one point would not show.
     dotted = [

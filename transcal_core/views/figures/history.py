@@ -6,8 +6,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from transcal_core.analysis.metric_table import METRICS
 from transcal_core.projects.records import Batch, Settings
-from transcal_core.projects.results import worsening
 from transcal_core.views.figures import style
 from transcal_core.views.figures.style import Spec, as_text
 from transcal_core.views.history import title_of
@@ -28,7 +28,7 @@ def metric_figure(
     span, level = [-0.5, len(batches) - 0.5], settings.source_metrics[metric].value
     traces = [style.line(span, [level] * 2, "Reference", style.NEUTRAL, hoverinfo="skip")]
     if metric == settings.metric:
-        limit = level - worsening(metric, settings.tolerance, 0)
+        limit = level - METRICS[metric].worsening(settings.tolerance, 0)
         traces.append(
             style.line(span, [limit] * 2, "Tolerance", style.WRONG, "dot", hoverinfo="skip")
         )

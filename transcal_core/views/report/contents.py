@@ -147,7 +147,7 @@ def _settings(analysis: Analysis, calibrator: Calibrator, bins: int, scheme: Sch
         "Target class mix": _mix_in_words(mix),
         "Bins": f"{bins}, {scheme}",
         "Labels used to fit": fitted_on,
-        "Data digest": f"SHA-256 {analysis.loaded.digest}",
+        "Data digest": f"SHA-256 {analysis.data.digest}",
         "Version": version("transcal-studio"),
     }
     return section(

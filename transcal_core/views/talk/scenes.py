@@ -167,7 +167,7 @@ def _estimate(talk: Talk) -> Slide:
 def _truth(talk: Talk) -> Slide:
     estimate, truth = talk.label_free.metrics["accuracy"], talk.raw.metrics["accuracy"]
     likely = percent_range(*estimate.interval)
-    if not truth.labels_used:
+    if not talk.analysis.labels.representative:
         unknown = Bar("The truth", "not known without labels", 0.0, "?", "unknown")
         return Slide(
             f"The truth is not known yet. It most likely lies in the range {likely}.",

@@ -1,0 +1,55 @@
+"""Precision and recall of each group of target rows, for a model with two classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from transcal_core.analysis.analysis import Analysis
+from transcal_core.base.arrays import Bools, Floats, Ints
+
+# A measured rate must be this far below the other groups'. An estimated one must be under half.
+_SMALLEST_GAP = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class GroupRate:
+    """Precision or recall, one value a group. NaN is undefined."""
+
+    own: Floats
+    others: Floats
+    """The rate over all the other groups' rows."""
+    fails: Bools
+
+
+def decision_rates(
+    analysis: Analysis, index: Ints, measured: Bools, level: float
+) -> dict[str, GroupRate]:
+    """Return "recall" and "precision". `level` is the chance of a false finding in one group."""
+    from scipy.stats import binom, hypergeom
+
+    split, groups = analysis.binary_split(), len(measured)
+    flagged = analysis.scores(analysis.chosen).prediction == split.positive
+    used = ~measured[index]
+    positive: Floats = np.zeros(len(index))
+    if used.any():
+        positive = split.counted.chances.copy()
+    if split.measured is not None:
+        rows, truth = split.measured
+        used[rows], positive[rows] = True, truth
+
+    def total(values: Floats | Bools) -> Floats:
+        return np.bincount(index[used], values[used], groups) * 1.0
+
+    hits, found = total(positive * flagged), {}
+    sizes, flags = np.bincount(index), np.bincount(index, flagged)
+    # Without labels a recall rests on the scores, so the group must also be flagged far too seldom.
+    seldom = hypergeom.cdf(flags, len(index), flagged.sum(), sizes) < level
+    for name, counts in (("recall", total(positive)), ("precision", total(flagged))):
+        with np.errstate(invalid="ignore", divide="ignore"):
+            own, others = hits / counts, (hits.sum() - hits) / (counts.sum() - counts)
+        pool = (round(counts.sum()), round(hits.sum()), counts.round())
+        by_labels = (others - own >= _SMALLEST_GAP) & (hypergeom.cdf(hits.round(), *pool) < level)
+        unlikely = binom.cdf(hits.round(), counts.round(), others) < level
+        by_estimate = (own < others / 2) & (seldom if name == "recall" else unlikely)
+        found[name] = GroupRate(own, others, np.where(measured, by_labels, by_estimate))
+    return found

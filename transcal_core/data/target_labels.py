@@ -1,0 +1,126 @@
+"""The one account of target labels: which rows have one, how they were drawn, what they allow."""
+
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+
+import numpy as np
+
+from transcal_core.base.arrays import Bools, Ints
+from transcal_core.base.errors import Option
+from transcal_core.base.notices import Notice
+from transcal_core.data.labels import UNKNOWN_LABEL
+from transcal_core.data.shift_data import ShiftData
+
+# However the other rows were chosen, they cannot move accuracy by more than a point.
+NEARLY_ALL = 0.99
+# A rate from fewer rows than this is uncertain by more than 15 points either way.
+FEWEST_ROWS = 30
+
+
+class Drawn(IntEnum):
+    """How a row came to be labelled."""
+
+    UNKNOWN = 0
+    RANDOM = 1
+
+
+def nearly_all(labelled: int, rows: int) -> bool:
+    return labelled >= NEARLY_ALL * rows
+
+
+def enough_labels(labelled: int, rows: int) -> bool:
+    """Say whether this many representative labels measure a figure about `rows` rows."""
+    return labelled >= FEWEST_ROWS or 0 < labelled == rows
+
+
+@dataclass(frozen=True, eq=False)
+class TargetLabels:
+    """Distinct target rows and their classes. By default they are a random sample to fit on."""
+
+    rows: Ints
+    labels: Ints
+    """A class's position, or `NONE_OF_THESE`, which must not be used as an index."""
+    notices: tuple[Notice, ...] = ()
+    drawn: Ints = field(default_factory=lambda: np.array(Drawn.RANDOM))
+    """A `Drawn` for each row, or one for all."""
+    fitted: Bools = field(default_factory=lambda: np.array(True))
+    """Whether each row was given to the fit, or one value for all."""
+    target_rows: int = 0
+    """How many rows the target has. `of` sets it."""
+
+    def __post_init__(self) -> None:
+        for name in ("drawn", "fitted"):
+            object.__setattr__(self, name, np.broadcast_to(getattr(self, name), len(self.rows)))
+
+    @classmethod
+    def of(cls, data: ShiftData, sample: "TargetLabels | None" = None) -> "TargetLabels":
+        """Join the data's own labels, which only measure, with a sample to fit on."""
+        own = np.empty(0, np.intp) if data.target_labels is None else data.target_labels
+        rows, drawn = np.flatnonzero(own != UNKNOWN_LABEL), Drawn(data.labels_are_random)
+        found = cls(rows, own[rows], (), np.array(drawn), np.array(False), len(data.target_logits))
+        return found if sample is None else found.joined(sample)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def joined(self, later: "TargetLabels") -> "TargetLabels":
+        """Return both sets of labels. For a row in both, the later one counts."""
+        kept = self.where(~np.isin(self.rows, later.rows))
+        parts = {
+            name: np.concatenate([getattr(kept, name), getattr(later, name)])
+            for name in ("rows", "labels", "drawn", "fitted")
+        }
+        return replace(self, notices=later.notices, **parts)  # type: ignore[arg-type]
+
+    def where(self, keep: Bools) -> "TargetLabels":
+        return replace(
+            self,
+            rows=self.rows[keep],
+            labels=self.labels[keep],
+            drawn=self.drawn[keep],
+            fitted=self.fitted[keep],
+        )
+
+    def by_row(self) -> dict[int, int]:
+        return dict(zip(self.rows.tolist(), self.labels.tolist(), strict=True))
+
+    def for_every_row(self) -> Ints:
+        """Return one label a target row, with `UNKNOWN_LABEL` for those that have none."""
+        labels = np.full(self.target_rows, UNKNOWN_LABEL)
+        labels[self.rows] = self.labels
+        return labels
+
+    @property
+    def complete(self) -> bool:
+        return nearly_all(len(self), self.target_rows)
+
+    @property
+    def representative(self) -> "TargetLabels":
+        """The labels that stand for the whole target: nearly all rows, or a random sample.
+
+        Only these update an estimate of the other rows, fit a calibrator or certify a threshold.
+        """
+        return self if self.complete else self.where(self.drawn == Drawn.RANDOM)
+
+    @property
+    def measured(self) -> "TargetLabels":
+        """The labels that figures are measured on; none if the figures are estimated."""
+        usable = self.representative
+        unseen = ~usable.fitted
+        return usable.where(unseen & enough_labels(int(unseen.sum()), self.target_rows))
+
+    @property
+    def unrepresentative(self) -> "TargetLabels":
+        """The labels of rows that may have been picked for their outcome."""
+        return self.where((self.drawn != Drawn.RANDOM) & (not self.complete))
+
+
+def not_a_random_sample(labelled: int, rows: int) -> Notice:
+    option = Option("random")
+    return Notice(
+        "labels-incomplete",
+        f"Only {labelled:,} of {rows:,} rows have a label, and labels that arrive first are rarely "
+        "a random sample. Those rows count as they are, and the rest are estimated.",
+        f"If the rows were drawn at random, say so with {option}.",
+        options=(option,),
+    )
