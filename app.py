@@ -1,45 +1,32 @@
 """Overview: can the model's confidence be trusted on the new data, and what does calibration do?"""
 
-import streamlit as st
-
 from transcal_core.demos import DEMOS
-from transcal_core.methods.table import title_of
-from transcal_core.views import summary
-from transcal_core.views.verdict import headline
-from transcal_ui import settings, show
+from transcal_core.views.blocks import Columns, Details, Heading, Notices
+from transcal_core.views.sections import overview
+from transcal_core.views.tables import side_by_side
+from transcal_ui import show
 from transcal_ui.frame import page
-from transcal_ui.panels import binary, diagrams, labelling, verdict
+from transcal_ui.panels import diagrams, labelling, verdict
 
 with page("Overview") as view:
-    analysis, bins, scheme = view.analysis, settings.get("bins"), settings.get("scheme")
-    demo = view.dataset.demo
+    analysis, settings, demo = view.analysis, view.settings, view.dataset.demo
     show.caption(f"Demo: {DEMOS[demo].description}" if demo else view.dataset.data.name)
-    top = st.container()
+    show.blocks(overview.answer(analysis, settings.bins, settings.scheme))
+    verdict.next_steps(view)
     if analysis.is_binary:
-        binary.overview(view)
+        looks = (settings.bins, settings.scheme, settings.overlay)
+        show.blocks(overview.diagrams(analysis, *looks, positive=True))
+        show.blocks(overview.decisions(analysis))
         show.heading("Confidence in the predicted class", "Confidence")
-    left, right = show.grid("pair", "diagrams", 2)
-    caption, rows = st.container(), st.container()
+    diagrams.draw(view)
 
-    # The first diagram needs no fit when there are labels, so it is sent first.
-    with left:
-        diagrams.diagram(view, False, "Before", rows)
-    calibrator = view.calibrator
-    with right:
-        diagrams.diagram(view, True, f"After: {title_of(calibrator.method)}", rows)
-    with top:
-        show.lead(headline(analysis))
-        show.cards(summary.cards(analysis, bins, scheme), "overview")
-        verdict.advice(view)
-    with caption:
-        show.caption(f"{summary.diagram_caption(analysis)} Click a bar to list its rows.")
-        diagrams.controls(view)
-
-    verdict.verdict(view)
+    found = [Heading("What was found", "Estimated"), *overview.findings(analysis)]
+    show.blocks(
+        [Columns("verdict", [found, [Heading("Side by side", "ECE"), side_by_side(analysis)]])]
+    )
     if not analysis.is_binary:
-        binary.classes(view)
-    with st.expander("A few labels settle it", expanded=analysis.advice.action == "label"):
-        labelling.draw(view)
-    if notices := analysis.notices(calibrator):
-        with st.expander(f"Notices about the data and the fit ({len(notices)})"):
-            show.notices(notices)
+        show.blocks(overview.decisions(analysis))
+    labelling.draw(view)
+    if notices := analysis.notices(analysis.calibrator):
+        title = f"Notices about the data and the fit ({len(notices)})"
+        show.blocks([Details(title, lambda: [Notices(notices)])])

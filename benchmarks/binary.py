@@ -28,7 +28,6 @@ from transcal_core.base.arrays import Bools, Floats
 from transcal_core.base.confusion import margins, row_metrics
 from transcal_core.base.logistic import sigmoid
 from transcal_core.data.label_sample import draw_from_known
-from transcal_core.estimation.accuracy.tuning import TUNING
 from transcal_core.estimation.accuracy.two_classes import chances_of_positive
 from transcal_core.estimation.binary.metrics import estimate_metrics
 from transcal_core.estimation.binary.positive_chances import (
@@ -36,6 +35,7 @@ from transcal_core.estimation.binary.positive_chances import (
     BinaryTuning,
 )
 from transcal_core.estimation.options import Options
+from transcal_core.estimation.tuning import TUNING
 
 SHRINKAGES = tuple(product((0.0, 2.0, 3.0, 4.0), (0.0, 0.25, 0.5)))
 DOUBTS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)

@@ -7,7 +7,7 @@ from benchmarks.calibration_report import report
 from benchmarks.calibration_results import Results
 from benchmarks.calibration_tasks import HARM, SAMPLE_ROWS
 from transcal_core.estimation.accuracy.coverage import MEASURED, Coverage
-from transcal_core.estimation.accuracy.tuning import TUNING
+from transcal_core.estimation.tuning import TUNING
 
 ROOT = Path(__file__).parents[1]
 
@@ -57,7 +57,7 @@ def stale_figures(results: Results, root: Path = ROOT) -> list[str]:
     faults = []
     # The constants for two classes have their own benchmark, with more tasks.
     if (fitted := replace(results.fitted, binary=TUNING.binary)) != TUNING:
-        faults.append(f"Set TUNING in transcal_core/estimation/accuracy/tuning.py to {fitted}.")
+        faults.append(f"Set TUNING in transcal_core/estimation/tuning.py to {fitted}.")
     if (coverage := coverage_of(results)) != MEASURED:
         faults.append(
             f"Set MEASURED in transcal_core/estimation/accuracy/coverage.py to {coverage}."

@@ -15,8 +15,8 @@ from transcal_core.estimation.accuracy.doc import target_confidence
 from transcal_core.estimation.accuracy.evidence import gather_evidence
 from transcal_core.estimation.accuracy.label_free import combine
 from transcal_core.estimation.accuracy.rows import row_signal
-from transcal_core.estimation.accuracy.tuning import ROW_SIGNALS, TUNING, Rule, Tuning
 from transcal_core.estimation.options import Options
+from transcal_core.estimation.tuning import ROW_SIGNALS, TUNING, Rule, Tuning
 
 _CANDIDATES = ("vote", "clusters", "closeness", "probe", "doc")
 # With a network's features at hand, its confidence is what is being checked, and has no say.

@@ -15,8 +15,8 @@ from benchmarks.calibration_tasks import (
     method_scores,
     variant_scores,
 )
-from transcal_core.estimation.accuracy.tuning import Tuning
 from transcal_core.estimation.options import Options
+from transcal_core.estimation.tuning import Tuning
 
 SHIPPED = "Constants as shipped"
 

@@ -17,9 +17,9 @@ from transcal_core.data.label_sample import draw_from_known
 from transcal_core.estimation.accuracy.assessment import Assessment, assess
 from transcal_core.estimation.accuracy.diagram import estimate_bins, estimate_ece
 from transcal_core.estimation.accuracy.estimates import estimate
-from transcal_core.estimation.accuracy.tuning import Tuning
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
+from transcal_core.estimation.tuning import Tuning
 from transcal_core.methods.fitting import fit_method
 from transcal_core.methods.table import METHODS, missing_input
 

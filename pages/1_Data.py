@@ -9,11 +9,12 @@ from transcal_ui import show
 from transcal_ui.frame import page
 from transcal_ui.panels.gallery import gallery
 from transcal_ui.panels.keeping import keeping
+from transcal_ui.panels.late_labels import ask_how_chosen
 from transcal_ui.panels.upload import uploader
 
 with page("Data") as view:
     data = view.dataset.data
-    labels = "no target labels" if data.target_labels is None else "target labels to measure with"
+    labels = "no target labels" if data.target_labels is None else "target labels"
     show.lead(
         f"“{data.name}” has {len(data.source_val_labels):,} labelled validation rows, "
         f"{len(data.target_logits):,} target rows, {data.n_classes:,} classes and {labels}."
@@ -21,6 +22,7 @@ with page("Data") as view:
 
     show.heading("Load your own")
     uploader(view.workspace)
+    ask_how_chosen(view)
 
     show.heading("What was read", "Source and target")
     splits, details = show.grid("pair", "read", 2)

@@ -1,19 +1,30 @@
-"""Shift: how far the data moved, what moved, and whether the weights can be trusted."""
+"""Shift: how far the data moved, what moved, and whether the importance weights can be trusted."""
+
+import streamlit as st
 
 from transcal_core.analysis.shift_view import too_few_rows
-from transcal_core.views.shift import opening, shift_cards
+from transcal_core.views.sections import shift
 from transcal_ui import show
 from transcal_ui.frame import page
-from transcal_ui.panels import shift
 
 with page("Shift") as view:
-    analysis = view.analysis
-    answer, detail = opening(analysis)
-    show.lead(answer)
-    show.caption(detail)
-    if not too_few_rows(analysis.data):
-        show.cards(shift_cards(analysis), "shift")
-        shift.features(analysis)
-        shift.domains(analysis)
-        shift.estimates(analysis)
-        shift.weights(analysis)
+    analysis, data = view.analysis, view.dataset.data
+    show.blocks(shift.answer(analysis))
+    if not too_few_rows(data):
+        if shifts := {each.feature: each for each in analysis.feature_shifts}:
+            name = view.settings.feature if view.settings.feature in shifts else next(iter(shifts))
+            with st.container(horizontal=True, vertical_alignment="bottom"):
+                st.selectbox(
+                    "Feature to show", list(shifts), width=260, **view.bind("feature", shown=name)
+                )
+                if data.source_val_features is None and st.button(
+                    "Use these columns as features",
+                    type="primary",
+                    help="They are only ranked so far. As features, they inform the estimates.",
+                ):
+                    view.workspace.amend(data.with_columns_as_features())
+                    st.rerun()
+            show.blocks(shift.features(analysis, shifts[name]))
+        else:
+            show.caption("With named feature columns, this page also ranks which of them moved.")
+        show.blocks(shift.estimates(analysis) + shift.weights(analysis, view.settings.lambda_))

@@ -3,13 +3,13 @@
 import streamlit as st
 
 from transcal_core.views import exploration
-from transcal_ui import settings, show, sidebar
+from transcal_ui import show, sidebar
 from transcal_ui.frame import page
 from transcal_ui.panels import explorer
 
 with page("Explore λ") as view:
     analysis = view.analysis
-    at = explorer.position(analysis)
+    at = explorer.position(view.workspace)
     with st.container():
         show.lead(exploration.valley_note(analysis, at.kind, at.variates))
         if doubts := exploration.doubts_note(analysis):
@@ -17,14 +17,15 @@ with page("Explore λ") as view:
 
     with st.container(key="explore"):
         with st.container(horizontal=True, gap="medium"):
-            sidebar.choose_weights(view.dataset)
-            explorer.surface_controls()
-        explorer.charts(analysis, at)
+            sidebar.choose_weights(view)
+            explorer.surface_controls(view)
+        explorer.charts(view, at)
+        show.caption(exploration.variates_note(analysis, at.index))
         with st.container(horizontal=True, vertical_alignment="bottom"):
             explorer.choice_controls(view, at)
-        show.caption(exploration.reading_note(at.kind, settings.get("view") == "map"))
+        show.caption(exploration.reading_note(at.kind, view.settings.view == "map"))
 
     show.heading("Control variates", "Control variate")
-    explorer.variate_controls(analysis, at)
+    explorer.variate_controls(view, at)
     show.caption(exploration.ERRORS_NOTE)
     show.terms("λ", "Effective rows", "ECE")

@@ -16,14 +16,14 @@ VIEWS = {
 
 with page("Compare") as view:
     top = st.container()
-    tab = st.segmented_control(
+    st.segmented_control(
         "View",
         list(VIEWS),
-        key="tab",
         required=True,
         format_func=lambda name: VIEWS[name][0],
         label_visibility="collapsed",
+        **view.bind("tab"),
     )
-    finding = VIEWS[tab or "methods"][1](view)
+    finding = VIEWS[view.settings.tab][1](view)
     with top:
         show.lead(finding)

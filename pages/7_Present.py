@@ -2,19 +2,19 @@
 
 import streamlit as st
 
-from transcal_core.views.talk.scenes import SCENES, Talk
-from transcal_ui import settings, show
+from transcal_core.views.talk.parts import Talk
+from transcal_core.views.talk.scenes import SCENES
+from transcal_ui import show
 from transcal_ui.frame import page
 from transcal_ui.panels import story
-from transcal_ui.panels.decision import current_rule
 
 with page("Present", heading=False, sidebar=False) as view:
-    scene = SCENES[settings.get("scene") - 1]
-    slide = scene.tell(Talk(view.analysis, current_rule(), view.dataset.demo))
+    scene = SCENES[view.settings.scene - 1]
+    slide = scene.tell(Talk(view.analysis, view.settings.automation_rule, view.dataset.demo))
     story.fill_the_window()
     with st.container(key="talk"):
         st.title(scene.title, anchor=False)
         show.lead(slide.lead)
         story.drawing(slide)
         show.caption(slide.note)
-        story.controls(show.plain(view.dataset.data.name), slide)
+        story.controls(view, slide)

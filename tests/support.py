@@ -1,5 +1,6 @@
 """Data and checks that several test folders share."""
 
+import html
 import json
 import re
 from base64 import b64decode
@@ -62,6 +63,24 @@ def check_page(app):
     assert not app.error, app.error[0].value
     for chart in app.get("plotly_chart"):
         check_chart(json.loads(chart.proto.spec))
+    bodies = [each.proto.body for each in app.get("html")]
+    for figure in re.findall(r'data-figure="([^"]*)"', " ".join(bodies)):
+        check_chart(json.loads(html.unescape(figure)))
     texts = [each.value for each in (*app.markdown, *app.metric, *app.caption, *app.warning)]
-    texts += [each.proto.body for each in app.get("html")]
+    texts += [body for body in bodies if "data-figure" not in body]
     assert not re.search(r"\b(nan|inf)\b", " ".join(texts))
+
+
+def settings_of(app):
+    return app.session_state["workspace"].settings
+
+
+def change(app, **settings):
+    app.session_state["workspace"].change(**settings)
+    return app
+
+
+def labelling(app):
+    """Run the Overview with its labelling panel open."""
+    app.session_state["labelling"] = True
+    return app.run()

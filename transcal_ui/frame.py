@@ -3,53 +3,23 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import streamlit as st
 
-from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.errors import InputError
 from transcal_core.base.progress import listening
-from transcal_core.demos import DEMOS
-from transcal_core.methods.calibrator import Calibrator
 from transcal_core.views.figures import explorer
-from transcal_ui import server, settings, show, workspace
+from transcal_ui import server, show, workspace
 from transcal_ui import sidebar as controls
-from transcal_ui.dataset import Dataset, adopted
+from transcal_ui.view import View
 from transcal_ui.workspace import Workspace
 
-_STYLE, _LOGO, _ICON, _HISTORY = (
+_STYLE, _LOGO, _ICON, _HISTORY, _CHARTS = (
     Path(__file__).with_name(name).read_text(encoding="utf-8")
-    for name in ("style.css", "logo.svg", "icon.svg", "history.js")
+    for name in ("style.css", "logo.svg", "icon.svg", "history.js", "lazy_charts.js")
 )
 _QUIET_SECONDS = 0.8
-
-
-@dataclass(frozen=True)
-class View:
-    """What a page shows: the active data set under the visitor's settings.
-
-    Streamlit keeps every widget's callback until the visit ends, so a callback must hold only the
-    workspace. One that held the view or the data set would keep them after "Forget".
-    """
-
-    workspace: Workspace
-    dataset: Dataset
-    analysis: Analysis
-
-    @property
-    def before(self) -> Calibrator:
-        return self.analysis.fit("none")
-
-    @property
-    def calibrator(self) -> Calibrator:
-        return self.analysis.calibrator
-
-    @property
-    def adopted(self) -> Calibrator | None:
-        """The T and λ that were adopted for this data set, whichever method is chosen now."""
-        return adopted(self.analysis, settings.get("adopted"))
 
 
 @contextmanager
@@ -58,36 +28,42 @@ def page(title: str, heading: bool = True, sidebar: bool = True) -> Iterator[Vie
     st.set_page_config(f"{title} · TransCal Studio", _ICON, "wide", initial_sidebar_state=250)
     st.logo(_LOGO, size="large", icon_image=_ICON)
     st.html(f"<style>{_STYLE}{explorer.STYLE}</style>")
-    with st.container(key="history"):
-        st.html(f"<script>{_HISTORY}</script>", unsafe_allow_javascript=True)
     server.stay_offline()
     first_run = "workspace" not in st.session_state
-    settings.restore()
     space = workspace.current()
-    dataset = space[space.active]
-    settings.follow(space.active, dataset.settings)
-    controls.keep_valid(dataset)
+    with st.container(key="history"):
+        cookie = f"{workspace.cookie_name()}={space.visitor.token}; path=/; SameSite=Strict"
+        script = f'document.cookie = "{cookie}";{_HISTORY}{_CHARTS}'
+        st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
+    show.begin_page()
+    if title != "Present":
+        space.change(scene=1)
+    view = View(space, space[space.active], space.settings)
+    if space.work().settings.method == "manual" and view.settings.adopted is None:
+        space.change(method=view.settings.method)
+        space.messages.append("This link does not hold the adopted T, so “Auto” is shown.")
     if sidebar:
-        controls.draw(space)
+        controls.draw(view)
     if space.expired:
         _expired(space, stop=title != "Data")
     if heading:
         st.title(title, anchor=False)
+    slot = st.empty()
+    if messages := [space.messages.pop(0) for _ in range(len(space.messages))]:
+        slot.info("  \n".join(map(show.plain, messages)))
     # On a first run the URL is as the visitor gave it, and `history.js` has yet to start.
     if not first_run:
         _publish(space)
     with _progress():
         try:
-            yield View(space, dataset, space.analysis(space.active))
+            yield view
         except InputError as error:
             show.error(error)
-    settings.remember(dataset.settings)
-    if not first_run:
-        _publish(space)
 
 
 def _publish(space: Workspace) -> None:
-    settings.publish({"demo" if space.active in DEMOS else "data": space.active})
+    if (wanted := space.link | space.settings.to_url()) != st.query_params.to_dict():
+        st.query_params.from_dict(wanted)
 
 
 def _expired(space: Workspace, stop: bool) -> None:

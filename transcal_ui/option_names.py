@@ -16,7 +16,7 @@ _ELSEWHERE = {
     "overwrite": "the command transcal project add --overwrite",
     "class_mix": "the class mix (in the sidebar, under Assumptions)",
     "labelled_rows": "the sheet's upload box on the Overview page",
-    "random": "the box “Drawn at random”",
+    "random": "the question on the Data page about how they were chosen",
     "self_trained": "the box “Trained on these rows?” (in the sidebar, under Assumptions)",
     "max_gb": "that setting, where the dashboard is started",
     "positive_class": "the positive class “{}” (in the sidebar)",

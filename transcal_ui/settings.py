@@ -1,146 +1,136 @@
-"""The view's settings: kept across pages and in the URL. Most belong to their data set."""
+"""One data set's settings, as one typed value. Widgets and the URL show it and never hold it.
 
-from collections.abc import Callable, Collection, Mapping
-from typing import Any
+A new setting is a field here, and a widget that is given `view.bind(name)`.
+"""
 
-import streamlit as st
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, get_type_hints
 
-from transcal_core.base.binning import DEFAULT_BINS
-from transcal_core.methods.table import DEFAULT_METHOD, METHODS
-
-
-def _one_of(choices: Collection[str]) -> Callable[[str], str]:
-    return lambda text: {choice: choice for choice in choices}[text]
-
-
-def _between(
-    low: float, high: float, kind: Callable[[str], float] = float
-) -> Callable[[str], float]:
-    def parse(text: str) -> float:
-        if not low <= (value := kind(text)) <= high:
-            raise ValueError(text)
-        return value
-
-    return parse
-
-
-def _flag(text: str) -> bool:
-    return {"true": True, "false": False}[text.lower()]
-
-
-def _adopted(text: str) -> tuple[float, ...]:
-    parsers = (_between(*TEMPERATURES), _between(0, 1), _between(0, 1e12, int))
-    return tuple(parse(part) for parse, part in zip(parsers, text.split(","), strict=True))
-
+from transcal_core.analysis.operating_point import Goal
+from transcal_core.analysis.rules import Rule
+from transcal_core.base.binning import DEFAULT_BINS, Scheme
+from transcal_core.estimation.surface import SurfaceKind
+from transcal_core.methods.table import DEFAULT_METHOD
+from transcal_core.views.talk.scenes import SCENES
 
 BINS = (5, 40)
 TEMPERATURES = (1e-9, 1e12)
 MOST_COST = 1e9
-SCENES = 7
+_SHARE, _PERCENT, _COST = (0, 1), (0, 100), (0, MOST_COST)
 
-# The names are widget keys and URL parameters, so they are public: (default, parser).
-_SETTINGS: dict[str, tuple[Any, Callable[[str], Any]]] = {
-    "method": (DEFAULT_METHOD, _one_of([*METHODS, "manual"])),
-    "adopted": (None, _adopted),
-    "labels": (True, _flag),
-    "weights": ("default", _one_of(("default", "published", "cross-fitted", "scores", "user"))),
-    "mix": ("unknown", _one_of(("unknown", "source", "given", "rate"))),
-    "base_rate": (None, _between(0, 100)),
-    "positive_class": ("", str),
-    "decision_threshold": (None, _between(0, 1)),
-    "goal": ("recall", _one_of(("recall", "precision", "costs"))),
-    "precision": (50.0, _between(0, 100)),
-    "recall": (80.0, _between(0, 100)),
-    "false_positive_cost": (1.0, _between(0, MOST_COST)),
-    "false_negative_cost": (5.0, _between(0, MOST_COST)),
-    "bins": (DEFAULT_BINS, _between(*BINS, int)),
-    "scheme": ("equal-width", _one_of(("equal-width", "equal-mass"))),
-    "overlay": (False, _flag),
-    "lambda": (None, _between(0, 1)),
-    "t": (None, _between(*TEMPERATURES)),
-    "surface": ("one-bin", _one_of(("one-bin", "binned"))),
-    "view": ("map", _one_of(("map", "3d"))),
-    "weight_variate": (True, _flag),
-    "confidence_variate": (True, _flag),
-    "rule": ("threshold", _one_of(("threshold", "error-rate", "costs"))),
-    "threshold": (0.9, _between(0, 1)),
-    "error_rate": (5.0, _between(0, 100)),
-    "error_cost": (10.0, _between(0, MOST_COST)),
-    "review_cost": (1.0, _between(0, MOST_COST)),
-    "group": (None, str),
-    "cross": (None, str),
-    "period": ("auto", _one_of(("auto", "day", "week", "month"))),
-    "feature": (None, str),
-    "metric": (None, str),
-    "tab": ("methods", _one_of(("methods", "diagrams", "classes", "data-sets", "training"))),
-    "scene": (1, _between(1, SCENES, int)),
+
+def _setting(
+    default: Any, *ranges: tuple[float, float], view: bool = False, url: bool = True
+) -> Any:
+    """`view` says how to look, not what is true of the data, so it stays when the data changes."""
+    return field(default=default, metadata={"ranges": ranges, "view": view, "url": url})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The names are URL parameters, so they are public."""
+
+    method: str = DEFAULT_METHOD
+    adopted: tuple[float, float, int] | None = _setting(None, TEMPERATURES, _SHARE, (0, 1e12))
+    """A T, a λ, and how many target labels were in view when they were chosen."""
+    labels: bool = _setting(True, view=True)
+    random: bool = False
+    sample: bool = True
+    """Whether the labels given in the dashboard are in use."""
+    self_trained: Literal["unknown", "yes", "no"] = "unknown"
+    weights: str = "default"
+    mix: Literal["unknown", "source", "given", "rate"] = "unknown"
+    given_mix: tuple[float, ...] | None = _setting(None, url=False)
+    base_rate: float | None = _setting(None, _PERCENT)
+    positive_class: str = ""
+    decision_threshold: float | None = _setting(None, _SHARE)
+    goal: Literal["precision", "recall", "costs"] = "recall"
+    precision: float = _setting(50.0, _PERCENT)
+    recall: float = _setting(80.0, _PERCENT)
+    false_positive_cost: float = _setting(1.0, _COST)
+    false_negative_cost: float = _setting(5.0, _COST)
+    bins: int = _setting(DEFAULT_BINS, BINS, view=True)
+    scheme: Scheme = _setting("equal-width", view=True)
+    overlay: bool = _setting(False, view=True)
+    lambda_: float | None = _setting(None, _SHARE)
+    t: float | None = _setting(None, TEMPERATURES)
+    surface: SurfaceKind = _setting("one-bin", view=True)
+    view: Literal["map", "3d"] = _setting("map", view=True)
+    weight_variate: bool = _setting(True, view=True)
+    confidence_variate: bool = _setting(True, view=True)
+    rule: Literal["threshold", "error-rate", "costs"] = "threshold"
+    threshold: float = _setting(0.9, _SHARE)
+    error_rate: float = _setting(5.0, _PERCENT)
+    error_cost: float = _setting(10.0, _COST)
+    review_cost: float = _setting(1.0, _COST)
+    group: str | None = None
+    cross: str | None = None
+    period: Literal["auto", "day", "week", "month"] = "auto"
+    feature: str | None = None
+    metric: str | None = None
+    tab: Literal["methods", "diagrams", "classes", "data-sets", "training"] = _setting(
+        "methods", view=True
+    )
+    # The keys of other uploads must not travel in a link.
+    compared: tuple[str, ...] | None = _setting(None, view=True, url=False)
+    by_class: tuple[str, ...] = _setting(("none", "transcal", "auto"), view=True, url=False)
+    scene: int = _setting(1, (1, len(SCENES)))
+
+    @property
+    def class_mix(self) -> str | float | tuple[float, ...]:
+        """The mix that is stated. It is unknown until its figures are given."""
+        if self.mix == "rate":
+            return "unknown" if self.base_rate is None else self.base_rate / 100
+        return (self.given_mix or "unknown") if self.mix == "given" else self.mix
+
+    @property
+    def automation_rule(self) -> Rule:
+        costs = (self.error_cost, self.review_cost)
+        return Rule(self.rule, self.threshold, self.error_rate / 100, *costs)
+
+    @property
+    def threshold_goal(self) -> Goal:
+        costs = (self.false_positive_cost, self.false_negative_cost)
+        return Goal(self.goal, self.precision / 100, self.recall / 100, *costs)
+
+    def viewed_as(self, other: "Settings") -> "Settings":
+        """Return these settings with `other`'s way of looking at them."""
+        names = [each.name for each in fields(self) if each.metadata.get("view")]
+        return replace(self, **{name: getattr(other, name) for name in names})
+
+    def to_url(self) -> dict[str, str]:
+        """Return the parameters of the settings that differ from their defaults."""
+        return {
+            name: _as_text(value)
+            for name, each in _IN_URL.items()
+            if (value := getattr(self, each.name)) not in (each.default, None)
+        }
+
+    def with_url(self, parameters: Mapping[str, str]) -> "Settings":
+        """Return these settings with a URL's. A value that makes no sense is ignored."""
+        changes = {}
+        for name in _IN_URL.keys() & parameters.keys():
+            from pydantic import TypeAdapter
+
+            each, text = _IN_URL[name], parameters[name]
+            ranges = each.metadata.get("ranges", ())
+            with suppress(ValueError):
+                adapter = TypeAdapter(get_type_hints(Settings)[each.name])
+                value = adapter.validate_python(text.split(",") if len(ranges) > 1 else text)
+                parts = zip(value if len(ranges) > 1 else [value], ranges, strict=False)
+                if all(low <= part <= high for part, (low, high) in parts):
+                    changes[each.name] = value
+        return replace(self, **changes)
+
+
+_IN_URL = {
+    each.name.rstrip("_"): each for each in fields(Settings) if each.metadata.get("url", True)
 }
-# These say how to look, not what is true of the data, so they stay when the data set changes.
-_OF_THE_VIEW = {
-    *("labels", "bins", "scheme", "overlay", "surface", "view", "tab", "scene"),
-    *("weight_variate", "confidence_variate"),
-}
-
-
-def restore() -> None:
-    """Take a new visitor's settings from the URL; a value that makes no sense is ignored."""
-    for name, (default, parse) in _SETTINGS.items():
-        if name in st.session_state:
-            # Streamlit drops a widget's value when its page is left, unless it is set again.
-            st.session_state[name] = st.session_state[name]
-            continue
-        try:
-            st.session_state[name] = parse(st.query_params[name])
-        except (KeyError, ValueError):
-            st.session_state[name] = default
-
-
-def follow(key: str, own: dict[str, Any]) -> None:
-    """Take up `own`, the settings of the data set `key`, if another one was shown before.
-
-    Call it before any widget is drawn. On a first visit the URL has the last word.
-    """
-    shown, last_own = st.session_state.get("settings-of", (None, {}))
-    if shown != key:
-        remember(last_own)
-        for name, (default, _) in _SETTINGS.items():
-            if name not in _OF_THE_VIEW and (shown is not None or name not in st.query_params):
-                put(name, own.get(name, default))
-    st.session_state["settings-of"] = key, own
-
-
-def remember(own: dict[str, Any]) -> None:
-    own.update({name: get(name) for name in _SETTINGS if name not in _OF_THE_VIEW})
-
-
-def of(own: Mapping[str, Any] | None) -> dict[str, Any]:
-    """Return every setting: those on show or, given its `own`, another data set's."""
-    return {
-        name: get(name) if own is None or name in _OF_THE_VIEW else own.get(name, default)
-        for name, (default, _) in _SETTINGS.items()
-    }
-
-
-def publish(link: dict[str, str]) -> None:
-    """Write `link`, which names the data set, and what differs from the defaults."""
-    wanted = link | {
-        name: _as_text(get(name))
-        for name, (default, _) in _SETTINGS.items()
-        if get(name) not in (default, None)
-    }
-    if wanted != st.query_params.to_dict():
-        st.query_params.from_dict(wanted)
 
 
 def _as_text(value: object) -> str:
     if isinstance(value, tuple):
         return ",".join(map(str, value))
     return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def get(name: str) -> Any:
-    return st.session_state[name]
-
-
-def put(name: str, value: object) -> None:
-    st.session_state[name] = value

@@ -15,6 +15,7 @@ from streamlit import runtime
 
 from transcal_core.base.errors import InputError
 from transcal_ui.dataset import Dataset
+from transcal_ui.visitors import VISITORS
 
 MOST_BYTES = 6 << 30
 MOST_DATASETS = 200
@@ -147,6 +148,7 @@ def _sweep_forever() -> None:
     while True:
         time.sleep(_SWEEP_SECONDS)
         before, ended = ended, _ended_sessions()
+        VISITORS.sweep(60 * keep_minutes(), _is_open)
         # Results refer to one another in cycles, which only the collector frees.
         if SHELF.sweep(60 * keep_minutes()) or ended < before:
             gc.collect()

@@ -1,21 +1,27 @@
-"""The pieces that pages are made of. Text given to them is shown as text, never as Markdown."""
+"""Blocks, and other pieces of a page, in Streamlit. Text is shown as text, never as Markdown."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from html import escape
+from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
+from plotly.io.json import to_json_plotly
 from streamlit.delta_generator import DeltaGenerator
+from streamlit.errors import StreamlitPageNotFoundError
 
 from transcal_core.base.errors import InputError, reworded
 from transcal_core.base.notices import Notice
+from transcal_core.views import blocks as kinds
+from transcal_core.views.blocks import Block, Card
 from transcal_core.views.figures.style import CONFIG
 from transcal_core.views.glossary import TERMS
-from transcal_core.views.summary import Card
 from transcal_core.views.text_table import TextTable
 from transcal_ui.option_names import on_the_page
 
+_HAS_CHART = "page-has-chart"
 # An underscore inside a word is already literal.
 _MARKUP = re.compile(r"[\\`*\[\]<>#|~$&!{}]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
@@ -27,6 +33,68 @@ def plain(text: str) -> str:
     """Return Markdown that renders as exactly this text, on one line."""
     escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
     return _JOINS.sub("\\g<0>\u2060", _LIST_NUMBER.sub(r"\1\\\2", escaped))
+
+
+def begin_page() -> None:
+    st.session_state[_HAS_CHART] = False
+
+
+def blocks(content: Iterable[Block], clickable: Collection[str] = ()) -> dict[str, Any]:
+    """Draw blocks. Return the selected point of each `clickable` chart that has one."""
+    clicked: dict[str, Any] = {}
+    for block in content:
+        match block:
+            case kinds.Text(text, "lead"):
+                lead(text)
+            case kinds.Text(text, "caption"):
+                caption(text)
+            case kinds.Text(text):
+                st.markdown(plain(text))
+            case kinds.Heading(text, term):
+                heading(text, term)
+            case kinds.Cards(key, figures):
+                _cards(figures, key)
+            case kinds.Chart(key, draw) if key in clickable:
+                for point in _clickable_chart(draw(), key)[:1]:
+                    clicked[key] = point
+            case kinds.Chart(key, draw):
+                chart(draw(), key)
+            case TextTable():
+                table(block)
+            case kinds.Points(pairs):
+                st.markdown(
+                    "\n".join(f"- **{plain(name)}.** {plain(text)}" for name, text in pairs)
+                )
+            case kinds.Callout(lines, tone, options):
+                _box([reworded(line, options, on_the_page) for line in lines], tone)
+            case kinds.Notices(found):
+                notices(found)
+            case kinds.Columns(key, cells):
+                for cell, inner in zip(grid("pair", key, len(cells)), cells, strict=True):
+                    with cell:
+                        clicked |= blocks(inner, clickable)
+            case kinds.Details(title, folded):
+                with (box := details(title)):
+                    clicked |= blocks(folded() if box.open else (), clickable)
+    return clicked
+
+
+def details(title: str, key: str | None = None) -> Any:
+    """Return an expander whose content need be drawn only while its `open` is true."""
+    return st.expander(plain(title), key=key or f"details-{title}", on_change="rerun")
+
+
+def link(script: str, label: str, icon: str, parameters: dict[str, str]) -> None:
+    """Link to a page. `parameters` name the data set, for a link that is opened in a new tab."""
+    # A page that is run as a script of its own has no others to link to.
+    with suppress(StreamlitPageNotFoundError):
+        st.page_link(script, label=label, icon=f":material/{icon}:", query_params=parameters)
+
+
+def download(label: str, content: Any, name: str, mime: str | None = None, **more: Any) -> None:
+    st.download_button(
+        label, content, name, mime, on_click="ignore", icon=":material/download:", **more
+    )
 
 
 def lead(text: str) -> None:
@@ -54,7 +122,7 @@ def grid(kind: str, key: str, cells: int) -> list[DeltaGenerator]:
     return [row.container() for _ in range(cells)]
 
 
-def cards(figures: Sequence[Card], key: str) -> None:
+def _cards(figures: Sequence[Card], key: str) -> None:
     with st.container(key=f"grid-cards-{key}"):
         for each in figures:
             st.metric(
@@ -68,12 +136,26 @@ def cards(figures: Sequence[Card], key: str) -> None:
             )
 
 
-def points(pairs: Iterable[tuple[str, str]]) -> None:
-    st.markdown("\n".join(f"- **{plain(name)}.** {plain(text)}" for name, text in pairs))
-
-
 def chart(figure: go.Figure, key: str) -> None:
-    st.plotly_chart(figure, key=key, config=CONFIG)
+    """Draw a chart. A page's first one loads Plotly; the others are drawn once they are in view."""
+    if not st.session_state.get(_HAS_CHART):
+        st.session_state[_HAS_CHART] = True
+        st.plotly_chart(figure, key=key, config=CONFIG)
+        return
+    content = figure.to_dict()
+    height = content["layout"]["height"]
+    st.html(
+        f'<div class="lazy-chart st-key-{escape(key)}" style="height:{height}px" '
+        f'data-figure="{escape(to_json_plotly(content))}"></div>'
+    )
+
+
+def _clickable_chart(figure: go.Figure, key: str) -> list[Any]:
+    st.session_state[_HAS_CHART] = True
+    event = st.plotly_chart(
+        figure, key=key, config=CONFIG, on_select="rerun", selection_mode="points"
+    )
+    return list(event["selection"]["points"])
 
 
 def table(content: TextTable) -> None:
@@ -93,13 +175,20 @@ def pictures(sources: Iterable[tuple[str, str, bool]]) -> None:
 
 def notices(found: Sequence[Notice]) -> None:
     """Draw one box for the warnings and one for the rest."""
-    for level, box in (("warning", st.warning), ("info", st.info)):
+    for level in ("warning", "info"):
         some = (notice for notice in found if notice.level == level)
-        if texts := [plain(reworded(str(each), each.options, on_the_page)) for each in some]:
-            box(texts[0] if len(texts) == 1 else "\n".join(f"- {text}" for text in texts))
+        _box([reworded(str(each), each.options, on_the_page) for each in some], level)
+
+
+def _box(lines: Sequence[str], tone: str) -> None:
+    if texts := [plain(line) for line in lines]:
+        getattr(st, tone)(texts[0] if len(texts) == 1 else "\n".join(f"- {text}" for text in texts))
+
+
+def worded(problem: InputError) -> str:
+    """Return an error's message, naming controls where it names options."""
+    return reworded(problem.message, problem.options, on_the_page)
 
 
 def error(problem: InputError) -> None:
-    st.error(
-        plain(reworded(problem.message, problem.options, on_the_page)), icon=":material/error:"
-    )
+    st.error(plain(worded(problem)), icon=":material/error:")

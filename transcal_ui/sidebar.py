@@ -1,15 +1,13 @@
 """The sidebar: the pages, the data set, the method and the assumptions."""
 
-from contextlib import suppress
 from typing import Any
 
 import streamlit as st
-from streamlit.errors import StreamlitPageNotFoundError
 
-from transcal_core.methods.table import METHODS, missing_input, title_of, traits_of
+from transcal_core.methods.table import title_of, traits_of
 from transcal_core.views.formatting import counted
-from transcal_ui import settings, show
-from transcal_ui.dataset import Dataset
+from transcal_ui import show
+from transcal_ui.view import View
 from transcal_ui.workspace import Workspace
 
 _PAGES = (
@@ -37,113 +35,77 @@ _WEIGHTS_HELP = (
     "Cross-fitted: validation against target, out of fold. On scores: the same, on a few scores "
     "of each row."
 )
+_SELF_TRAINED = {"unknown": "I do not know", "yes": "Yes", "no": "No"}
 
 
-def draw(space: Workspace) -> None:
+def draw(view: View) -> None:
+    space, dataset = view.workspace, view.dataset
     with st.sidebar:
-        # A page that is run as a script of its own has no others to link to.
-        with st.container(key="navigation"), suppress(StreamlitPageNotFoundError):
+        with st.container(key="navigation"):
             for script, label, icon in _PAGES:
-                st.page_link(script, label=label, icon=f":material/{icon}:")
+                show.link(script, label, icon, space.link)
         choose_dataset(space, "Data set", "dataset", space.listed)
-        if len(name := space[space.active].data.name) > _NAME_FITS:
-            show.caption(name)
-        dataset = space[space.active]
-        _method(dataset)
+        if len(dataset.data.name) > _NAME_FITS:
+            show.caption(dataset.data.name)
+        st.selectbox(
+            "Method",
+            dataset.methods(space.work()),
+            format_func=title_of,
+            help=traits_of(view.settings.method).summary,
+            **view.bind("method"),
+        )
         if dataset.data.n_classes == 2:
-            _decisions(dataset)
+            _decisions(view)
         if dataset.data.target_labels is not None:
             st.toggle(
                 "Measure with labels",
-                key="labels",
                 help="Switch off to see what you would know without measuring. No fit changes.",
+                **view.bind("labels"),
             )
-        if dataset.sample is not None:
-            st.caption(f"Estimates draw on your {len(dataset.sample.rows):,} labelled rows.")
+        if labels := len(space.work().labels(dataset.data)):
+            st.toggle(f"Use my {counted(labels, 'label')}", **view.bind("sample"))
         with st.expander("Assumptions"):
-            _assumptions(dataset)
+            _assumptions(view)
 
 
 def choose_dataset(space: Workspace, label: str, key: str, choices: list[str]) -> None:
-    settings.put(key, space.active if space.active in choices else None)
+    st.session_state[key] = space.active if space.active in choices else None
     st.selectbox(
         label,
         choices,
         key=key,
         format_func={choice: space.title(choice) for choice in choices}.__getitem__,
-        on_change=lambda: space.activate(settings.get(key) or space.active),
+        on_change=lambda: space.activate(st.session_state[key] or space.active),
     )
 
 
-def keep_valid(dataset: Dataset) -> None:
-    """Put back the default of a setting that this data set does not allow."""
-    if settings.get("method") == "manual" and settings.get("adopted") is None:
-        st.toast("This link does not hold the adopted T, so the recommended method is shown.")
-    if dataset.data.n_classes != 2:
-        settings.put("decision_threshold", None)
-    for name, choices in (
-        ("mix", list(_mixes(dataset))),
-        ("positive_class", list(_positive_classes(dataset))),
-        ("method", _methods(dataset)),
-        ("weights", list(weight_choices(dataset))),
-    ):
-        if settings.get(name) not in choices:
-            settings.put(name, choices[0])
-
-
-def weight_choices(dataset: Dataset) -> dict[str, str]:
-    """Return the values of the setting "weights", each with the kind of weights that it means."""
-    first, *others = dataset.problem.weight_kinds
-    return {"default": first} | {kind: kind for kind in others}
-
-
-def choose_weights(dataset: Dataset) -> None:
+def choose_weights(view: View) -> None:
     """Offer the sidebar's choice of weights on a page, with the effective rows of each."""
     labels = {
         choice: f"{_WEIGHTS[kind]} · "
-        + counted(round(dataset.problem.weights(kind).effective_rows()), "row")
-        for choice, kind in weight_choices(dataset).items()
+        + counted(round(view.dataset.problem.weights(kind).effective_rows()), "row")
+        for choice, kind in view.dataset.weight_choices.items()
     }
-    settings.put("page-weights", settings.get("weights"))
     st.segmented_control(
-        "Weights, and their effective rows",
+        "Importance weights, and their effective rows",
         list(labels),
-        key="page-weights",
         wrap=True,
         required=True,
         format_func=labels.__getitem__,
-        on_change=lambda: settings.put("weights", settings.get("page-weights")),
         help=_WEIGHTS_HELP,
+        **view.bind("weights", "page-weights"),
     )
 
 
-def _methods(dataset: Dataset) -> list[str]:
-    data = dataset.data if settings.get("labels") else dataset.problem.data
-    mix = dataset.class_mix(settings.of(None))
-    names = [name for name in METHODS if missing_input(name, data, dataset.sample, mix) is None]
-    return names if settings.get("adopted") is None else [*names, "manual"]
-
-
-def _method(dataset: Dataset) -> None:
-    summary = traits_of(settings.get("method")).summary
-    st.selectbox("Method", _methods(dataset), key="method", format_func=title_of, help=summary)
-
-
-def _positive_classes(dataset: Dataset) -> dict[str, str]:
-    """Return the values of the setting "positive_class", each with the class that it means."""
-    first, second, *others = dataset.data.class_names
-    return {"": second} if others else {"": second, first: first}
-
-
-def _mixes(dataset: Dataset) -> dict[str, str]:
-    return _MIXES | {"rate": "A base rate"} if dataset.data.n_classes == 2 else _MIXES
-
-
-def _decisions(dataset: Dataset) -> None:
-    classes = _positive_classes(dataset)
+def _choose(view: View, label: str, name: str, titles: dict[str, str], help: str = "") -> None:
     st.selectbox(
-        "Positive class", list(classes), key="positive_class", format_func=classes.__getitem__
+        label, list(titles), format_func=titles.__getitem__, help=help or None, **view.bind(name)
     )
+
+
+def _decisions(view: View) -> None:
+    _choose(view, "Positive class", "positive_class", view.dataset.positive_classes)
+    calibrated = traits_of(view.settings.method).thresholds_calibrated
     st.number_input(
         "Decision threshold",
         0.0,
@@ -151,42 +113,43 @@ def _decisions(dataset: Dataset) -> None:
         None,
         0.01,
         "%g",
-        key="decision_threshold",
         placeholder="0.5",
-        help="The model's own probability of the positive class from which you flag a row.",
+        help=f"The {'calibrated' if calibrated else 'uncalibrated'} probability of the positive "
+        "class from which you flag a row.",
+        **view.bind("decision_threshold"),
     )
 
 
-def _assumptions(dataset: Dataset) -> None:
-    kinds = weight_choices(dataset)
-    st.selectbox(
-        "Weights",
-        list(kinds),
-        key="weights",
-        format_func=lambda choice: _WEIGHTS[kinds[choice]],
-        help=_WEIGHTS_HELP,
+def _assumptions(view: View) -> None:
+    _choose(
+        view,
+        "Trained on these rows?",
+        "self_trained",
+        _SELF_TRAINED,
+        "Was the model trained to be confident on the target rows, as by pseudo-labels or entropy "
+        "minimisation? That hides its errors from every label-free estimate.",
     )
-    mix = st.selectbox(
+    kinds = {choice: _WEIGHTS[kind] for choice, kind in view.dataset.weight_choices.items()}
+    _choose(view, "Importance weights", "weights", kinds, _WEIGHTS_HELP)
+    _choose(
+        view,
         "Target class mix",
-        list(_mixes(dataset)),
-        key="mix",
-        format_func=_mixes(dataset).__getitem__,
-        help="What you know of the class shares in the new data. The estimates use it, and the "
-        "method “Stated class mix” corrects the probabilities to it.",
+        "mix",
+        _MIXES | {"rate": "A base rate"} if view.dataset.data.n_classes == 2 else _MIXES,
+        "What you know of the class shares in the new data. The estimates use it, and the method "
+        "“Stated class mix” corrects the probabilities to it.",
     )
-    if mix == "rate":
-        st.number_input("Positive rows, %", 0.0, 100.0, None, 1.0, "%g", key="base_rate")
-    if mix == "given":
-        _given_mix(dataset)
+    if view.settings.mix == "rate":
+        st.number_input("Positive rows, %", 0.0, 100.0, None, 1.0, "%g", **view.bind("base_rate"))
+    if view.settings.mix == "given":
+        _given_mix(view)
 
 
-def _given_mix(dataset: Dataset) -> None:
-    start = dataset.given_mix or tuple((100 * dataset.problem.val_class_mix).round(2).tolist())
+def _given_mix(view: View) -> None:
+    dataset, given = view.dataset, view.settings.given_mix
+    start = given or tuple((100 * dataset.problem.val_class_mix).round(2).tolist())
     with st.popover("Edit the shares"), st.form("given-mix", border=False, width=320):
-        table: dict[str, list[Any]] = {
-            "Class": list(dataset.data.class_names),
-            "Share": list(start),
-        }
+        table: dict[str, list[Any]] = {"Class": [*dataset.data.class_names], "Share": [*start]}
         edited = st.data_editor(
             table,
             column_config={"Share": st.column_config.NumberColumn(min_value=0, required=True)},
@@ -196,8 +159,8 @@ def _given_mix(dataset: Dataset) -> None:
         if st.form_submit_button("Use these shares"):
             shares = [float(share or 0) for share in edited["Share"]]
             if sum(shares) > 0:
-                dataset.given_mix = tuple(100 * share / sum(shares) for share in shares)
-            else:
-                st.error("All shares are zero. Give at least one class a share.")
-    if dataset.given_mix is None:
+                view.workspace.change(given_mix=tuple(100 * each / sum(shares) for each in shares))
+                st.rerun()
+            st.error("All shares are zero. Give at least one class a share.")
+    if given is None:
         st.caption("The mix counts as unknown until you give the shares.")

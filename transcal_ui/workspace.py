@@ -1,10 +1,10 @@
-"""The data sets that one visitor has: the keys of their uploads, and the demos they opened."""
+"""One tab's view of its visitor's data sets and work."""
 
 import gc
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -12,12 +12,13 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.errors import InputError
 from transcal_core.data import ShiftData
-from transcal_core.data.label_sample import from_answers
 from transcal_core.demos import DEFAULT_DEMO, DEMOS, load_demo
-from transcal_ui import settings
 from transcal_ui.dataset import Dataset
 from transcal_ui.server import STARTING_DATA, STARTING_PROJECTS
+from transcal_ui.settings import Settings
 from transcal_ui.shelf import SHELF, keep_minutes, start_sweeping
+from transcal_ui.visitors import VISITORS, Visitor
+from transcal_ui.work import Work
 
 if TYPE_CHECKING:
     from transcal_core.projects.project import Project
@@ -27,27 +28,34 @@ MOST_UPLOADS = 12
 
 
 class Workspace:
-    def __init__(self) -> None:
-        self._demos: dict[str, Dataset] = {}
+    """Which data set the tab shows is its own. Uploads, settings and labels are the visitor's."""
+
+    def __init__(self, visitor: Visitor, url: Mapping[str, str]) -> None:
+        self.visitor, self._demos = visitor, dict[str, Dataset]()
         self.messages: list[str] = []
-        linked, demo = st.query_params.get("data"), st.query_params.get("demo")
-        self._keys = list(SHELF.hold(linked or "", _session()))
-        self.expired = linked is not None and not self._keys
+        linked, demo = url.get("data"), url.get("demo")
+        visitor.keys += [k for k in SHELF.hold(linked or "", _session()) if k not in visitor.keys]
+        self.expired = linked is not None and linked not in self.own
         """Whether the data that was to be shown is gone."""
-        have = [each.data for each in self.own.values()]
-        if missing := [Dataset(data) for data in STARTING_DATA if data not in have]:
-            self._keys += SHELF.put(missing, _session())
-        for project in STARTING_PROJECTS:
-            if all(each.project is not project for each in self.own.values()):
-                self._keys += SHELF.put([Dataset.of_batch(project, project.latest)], _session())
-        self.active = demo if demo in DEMOS else next(iter(self._keys), DEFAULT_DEMO)
-        if linked in self._keys:
+        if not self.own:
+            starting = [Dataset.of_batch(each, each.latest) for each in STARTING_PROJECTS]
+            if starting := [*map(Dataset, STARTING_DATA), *starting]:
+                self._put(starting)
+        self.active = demo if demo in DEMOS else next(iter(self.own), DEFAULT_DEMO)
+        if linked in self.own:
             self.active = linked
+        if not self.expired:
+            self.work().settings = self.work().settings.with_url(url)
 
     @property
     def own(self) -> dict[str, Dataset]:
         """The visitor's own data sets, oldest first."""
-        return {key: dataset for key in self._keys if (dataset := SHELF.get(key)) is not None}
+        return {key: found for key in self.visitor.keys if (found := SHELF.get(key)) is not None}
+
+    @property
+    def link(self) -> dict[str, str]:
+        """The URL parameter that names the data set on show."""
+        return {"demo" if self.active in DEMOS else "data": self.active}
 
     @property
     def keys(self) -> list[str]:
@@ -71,25 +79,56 @@ class Workspace:
             raise InputError(gone())
         return dataset
 
-    def analysis(self, key: str) -> Analysis:
-        """Return the analysis of a data set under its own settings."""
-        dataset = self[key]
-        return dataset.analysis(settings.of(None if key == self.active else dataset.settings))
+    def work(self, key: str | None = None) -> Work:
+        """Return the visitor's work on a data set, by default the one on show."""
+        key, works = key or self.active, self.visitor.works
+        if key not in works:
+            works[key] = Work() if key in DEMOS else replace(self[key].work)
+        return works[key]
 
-    def adopt(self, temperature: float, lambda_: float) -> None:
-        """Make this T the active data set's calibrator. Call it from a widget's callback."""
-        seen = len(self.analysis(self.active).labelled_rows)
-        settings.put("adopted", (float(temperature), float(lambda_), seen))
-        settings.put("method", "manual")
+    @property
+    def settings(self) -> Settings:
+        """The settings in force for the data set on show."""
+        return self[self.active].in_force(self.work())
+
+    def change(self, key: str | None = None, **changes: Any) -> None:
+        """Change a data set's settings. A threshold keeps flagging the rows that it flagged."""
+        if (key := key or self.active) not in self.keys:
+            return
+        work = self.work(key)
+        new = replace(work.settings, **changes)
+        work.settings = self[key].keeping_decisions(work, new)
+        if (threshold := work.settings.decision_threshold) != new.decision_threshold:
+            self.messages.append(
+                f"The decision threshold is now {threshold:.10g}, to keep the same decisions."
+            )
+
+    def analysis(self, key: str | None = None) -> Analysis:
+        """Return the analysis of a data set under its own settings, viewed as the one on show."""
+        work = self.work(key)
+        viewed = replace(work, settings=work.settings.viewed_as(self.work().settings))
+        return self[key or self.active].analysis(viewed)
+
+    def later(self, make: Callable[[Dataset, Analysis], Any]) -> Callable[[], Any]:
+        """Defer a download. It holds no data, so it fails once the data set has been forgotten."""
+        key, work = self.active, replace(self.work())
+        return lambda: make(self[key], self[key].analysis(work))
 
     def activate(self, key: str) -> None:
+        if key != self.active and self.active in self.keys:
+            work = self.work(key)
+            work.settings = work.settings.viewed_as(self.work().settings)
         self.active, self.expired = key, False
 
     def refresh(self) -> None:
         """Keep this visitor's uploads alive, and notice one that was forgotten elsewhere."""
-        self._keys = [key for key in self._keys if SHELF.hold(key, _session())]
+        visitor = self.visitor
+        visitor.sessions.add(_session())
+        visitor.keys = [key for key in visitor.keys if SHELF.hold(key, _session())]
+        for key in visitor.works.keys() - set(self.keys):
+            visitor.works.pop(key, None)
         if self.active not in self.keys:
-            self.active, self.expired = next(reversed(self._keys), DEFAULT_DEMO), True
+            self.active, self.expired = next(reversed(visitor.keys), DEFAULT_DEMO), True
 
     def add(self, sets: list[ShiftData], replacing: Sequence[str] = ()) -> list[str]:
         """Keep new data sets and show the first, closing the oldest ones beyond the limits.
@@ -108,15 +147,16 @@ class Workspace:
         if len(old) == len(datasets):
             keys = list(old)
             for key, dataset in zip(keys, datasets, strict=True):
-                self._carry_over(old[key], dataset)
-                SHELF.replace(key, dataset)
+                self._replace(key, dataset)
         else:
-            keys = SHELF.put(datasets, _session(), may_close=[*old, *before])
-            self._keys += keys
+            keys = self._put(datasets, may_close=[*old, *before])
             for key in old:
                 SHELF.forget(key)
         for key in list(self.own)[:-MOST_UPLOADS]:
-            SHELF.forget(key)
+            # A data set that came by another visitor's link only leaves this visitor's list.
+            if self._is_uploader(key):
+                SHELF.forget(key)
+            self.visitor.keys.remove(key)
         for key in before.keys() - self.own.keys():
             self.messages.append(f"Closed {before[key].data.name} to make room.")
         self.activate(keys[0])
@@ -124,44 +164,51 @@ class Workspace:
         gc.collect()
         return keys
 
+    def amend(self, data: ShiftData) -> None:
+        """Put a changed copy in the place of the data on show, keeping the work on it."""
+        shown = self[self.active]
+        self._replace(self.active, Dataset(data, project=shown.project, batch=shown.batch))
+
     def show_batch(self, project: "Project", batch: "Batch | None") -> None:
         """Show a project's batch, behind the project's link if it is open."""
         dataset, shown = Dataset.of_batch(project, batch), self[self.active]
         same = batch and shown.batch and batch.rows_file == shown.batch.rows_file
         # A batch with labels of the visitor's stays open beside the next one.
-        if shown.project is project and (same or (shown.sample is None and not shown.answers)):
-            self._carry_over(shown, dataset)
-            SHELF.replace(self.active, dataset)
+        if shown.project is project and (same or not self.work().steps):
+            self._replace(self.active, dataset)
         else:
-            self._keys += SHELF.put([dataset], _session())
-            self.activate(self._keys[-1])
+            self.activate(self._put([dataset])[0])
 
     def close(self, key: str) -> None:
         """Forget a data set, for everyone who has its link."""
+        if key in self.own:
+            self.messages.append(f"Forgot {self.title(key)}. Its link no longer opens it.")
         SHELF.forget(key)
         if key == self.active:
             self.activate(next(reversed(self.own), DEFAULT_DEMO))
         gc.collect()
 
-    def _carry_over(self, old: Dataset, new: Dataset) -> None:
-        new.settings = old.settings
-        if new.data.n_classes == old.data.n_classes:
-            new.given_mix = old.given_mix
-        if old.sample is None and not old.answers:
-            return
-        if old.data.target_logits.shape != new.data.target_logits.shape:
+    def _put(self, datasets: Sequence[Dataset], may_close: Sequence[str] = ()) -> list[str]:
+        keys = SHELF.put(datasets, _session(), may_close)
+        self.visitor.keys += keys
+        self.visitor.works |= {key: each.work for key, each in zip(keys, datasets, strict=True)}
+        return keys
+
+    def _is_uploader(self, key: str) -> bool:
+        return key in self.own and self.work(key) is self[key].work
+
+    def _replace(self, key: str, dataset: Dataset) -> None:
+        """Keep the work and, for the uploader, the link. Anyone else gets a copy of their own."""
+        dataset.work = self.work(key)
+        if dataset.work.steps and not dataset.work.answers(dataset.data):
             self.messages.append(
-                "The labelled sample was set aside, because the target rows or classes differ now."
+                "Your labels are set aside, because the target rows or classes differ now."
             )
-            return
-        # A class keeps its name if the order changed, and its place if it was renamed.
-        names, moved = new.data.class_names, {}
-        if set(names) == set(old.data.class_names):
-            moved = dict(enumerate(map(names.index, old.data.class_names)))
-        new.answers = {row: moved.get(label, label) for row, label in old.answers.items()}
-        if old.sample is not None:
-            labels = {row: moved.get(label, label) for row, label in old.sample.by_row().items()}
-            new.sample = from_answers(new.data, labels)
+        if self._is_uploader(key):
+            SHELF.replace(key, dataset)
+        else:
+            self.visitor.keys = [each for each in self.visitor.keys if each != key]
+            self.active = self._put([dataset])[0]
 
 
 def gone() -> str:
@@ -185,10 +232,16 @@ def _session() -> str:
     return "" if context is None else context.session_id
 
 
+def cookie_name() -> str:
+    """Cookies ignore the port, so the name keeps two dashboards on one machine apart."""
+    return f"transcal-{st.get_option('server.port')}"
+
+
 def current() -> Workspace:
     start_sweeping()
     if "workspace" not in st.session_state:
-        st.session_state["workspace"] = Workspace()
+        visitor = VISITORS.arrive(st.context.cookies.get(cookie_name()), _session())
+        st.session_state["workspace"] = Workspace(visitor, st.query_params.to_dict())
     workspace: Workspace = st.session_state["workspace"]
     workspace.refresh()
     return workspace

@@ -156,7 +156,7 @@ def reruns() -> Iterator[Result]:
             }
             times["Change of bins"] = _slider_ms(page)
             changes = []
-            for title in ("Temperature scaling", "Recommended") * 4:
+            for title in ("Temperature scaling", "Auto") * 4:
                 page.locator(".st-key-method").get_by_role("combobox").click()
                 changes.append(
                     _timed(page, "pointerup", page.get_by_role("option", name=title).click)

@@ -17,6 +17,9 @@ window.timeNext = (eventName) => {
           document.querySelector("[data-test-script-state=notRunning]") &&
           !document.querySelector("[data-stale=true]") &&
           [...document.querySelectorAll("[data-testid=stPlotlyChart]")].every((c) => c.querySelector(".main-svg")) &&
+          [...document.querySelectorAll(".lazy-chart")].every(
+            (c) => c.getBoundingClientRect().top >= innerHeight || c.querySelector(".main-svg"),
+          ) &&
           charts() !== old;
         do await painted();
         while (!ready() && performance.now() - start < 20000);

@@ -4,11 +4,14 @@ import pytest
 
 from benchmarks.speed.browser import chromium, dashboard
 
+# In milliseconds. Shorten it to see a failure sooner.
+TIMEOUT = int(os.environ.get("BROWSER_TIMEOUT", 120_000))
+
 
 @pytest.fixture(scope="session")
 def browser():
     sync_api = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
-    sync_api.expect.set_options(timeout=120_000)
+    sync_api.expect.set_options(timeout=TIMEOUT)
     with sync_api.sync_playwright() as playwright:
         try:
             launched = chromium(playwright)
@@ -36,7 +39,7 @@ def page(browser):
             faults.append(request.url)
 
     context = browser.new_context(viewport={"width": 1440, "height": 1500})
-    context.set_default_timeout(120_000)
+    context.set_default_timeout(TIMEOUT)
     context.on("request", watch)
     context.on("weberror", lambda error: faults.append(error.error))
     yield context.new_page()

@@ -34,6 +34,7 @@ def test_users_text_stays_text(page, url, tmp_path):
     assert listed.inner_text().replace("\u2060", "") == f"Classes: {', '.join(names)}."
     assert listed.locator("*").count() == 0
     go_to(page, "Shift")
+    page.locator(".st-key-class-mix").scroll_into_view_if_needed()
     expect(page.locator(".st-key-class-mix .xtick")).to_have_text(names)
 
 
@@ -70,7 +71,7 @@ def test_from_upload_to_report_to_the_command_line(page, url, tmp_path, capsys):
     expect(page.get_by_text(decision)).to_be_visible()
     cards = page.locator(".cards strong").all_inner_texts()
     assert (cards[0], cards[5]) == (accuracy, temperature)
-    expect(page.locator(".chart.js-plotly-plot")).to_have_count(6)
+    expect(page.locator(".chart.js-plotly-plot")).to_have_count(9)
     drag_without_releasing(page, 0.9)
 
     scores, output = tmp_path / "scores.npy", tmp_path / "calibrated.csv"

@@ -168,7 +168,7 @@ def test_with_no_overlap_the_warning_comes_first_and_no_accuracy_is_shown(page, 
     page.goto(f"{url}/Data")
     upload(page, fixtures / "no_overlap.npz")
     go_to(page, "Explore λ")
-    expect(page.get_by_text("These weights fail here")).to_be_in_viewport()
+    expect(page.get_by_text("The importance weights fail here")).to_be_in_viewport()
     expect(page.locator(".explorer-figure").nth(1)).to_have_text("Accuracy, estimatedUnreliable")
     expect(page.locator(".st-key-adopted")).to_contain_text("this T is a guess")
 
@@ -180,3 +180,12 @@ def test_the_reports_marker_follows_its_slider_offline(page, clean, tmp_path):
     page.goto(path.as_uri())
     shown = drag_without_releasing(page, 0.2)
     assert marker_at(page)[1] == pytest.approx(1 - float(shown[4:]), abs=0.01)
+
+
+def test_a_bad_t_adopts_nothing_and_one_off_the_map_is_marked(page, url):
+    explore(page, url, "demo=synthetic&t=5000")
+    expect(page.locator(".explorer-warning")).to_contain_text("off the map")
+    box_for_t(page).fill("-3")
+    adopt(page).click()
+    expect(page.get_by_text("Nothing was adopted")).to_be_visible()
+    assert "adopted" not in page.url

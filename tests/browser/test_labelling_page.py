@@ -7,9 +7,7 @@ expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not in
 def test_a_hurried_labeller_gets_the_rows_typed_and_loses_no_answer(page, url, tmp_path):
     page.goto(f"{url}/?demo=digits-sites&labels=false")
     size = page.get_by_label("Rows to label")
-    expect(size).to_be_attached()
-    if not size.is_visible():
-        page.get_by_text("A few labels settle it").click()
+    page.get_by_text("A few labels settle it").click()
     page.get_by_role("button", name="None of these").click()
     expect(page.get_by_text("1 of about")).to_be_visible()
     for rows in (37, 37, 120):
@@ -22,7 +20,6 @@ def test_a_hurried_labeller_gets_the_rows_typed_and_loses_no_answer(page, url, t
     sheet.loc[1:9, "label"] = "3"
     sheet.to_csv(tmp_path / "rows.csv", index=False)
     page.locator("input[type=file]").set_input_files(tmp_path / "rows.csv")
-    page.get_by_role("button", name="Fit with these 10 labels").click()
     expect(page.get_by_text("is fitted with 10 target labels")).to_be_visible()
 
 

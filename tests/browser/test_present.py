@@ -1,6 +1,8 @@
+from itertools import cycle
+
 import pytest
 
-from benchmarks.speed.browser import settle
+from benchmarks.speed.browser import go_to, settle
 from transcal_core.views.talk.scenes import SCENES
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
@@ -15,16 +17,18 @@ OVERFLOW = """() => {
 }"""
 
 
-def test_the_arrow_keys_turn_scenes_that_fit_1280_by_720_with_no_sidebar(page, url):
+@pytest.mark.parametrize("demo", ["digits-slant", "covid"])
+def test_the_keys_turn_scenes_that_fit_1280_by_720_with_no_sidebar(page, url, demo):
     page.set_viewport_size({"width": 1280, "height": 720})
-    page.goto(f"{url}/Present")
-    for scene in SCENES:
+    page.goto(f"{url}/Present?demo={demo}")
+    for scene, key in zip(SCENES, cycle(["ArrowRight", "PageDown", "Space"])):
         expect(page.locator("h1")).to_have_text(scene.title)
         settle(page)
         expect(page.get_by_test_id("stSidebar")).to_have_count(0)
         expect(page.get_by_role("button", name="Next")).to_be_in_viewport(ratio=1)
         assert page.evaluate(OVERFLOW) <= 1, scene.title
-        page.keyboard.press("ArrowRight")
-    expect(page.locator(".talk-thousand .dot")).to_have_count(2000)
-    page.get_by_role("link", name="Leave the talk").click()
+        page.keyboard.press(key)
+    page.keyboard.press("Escape")
     expect(page.locator("h1")).to_have_text("Overview")
+    go_to(page, "Present")
+    expect(page.locator("h1")).to_have_text(SCENES[0].title)

@@ -25,6 +25,7 @@ def test_an_upload_outlives_a_reload_and_back_leaves_the_page(page, url, fixture
 
     page.go_back()
     page.get_by_role("button", name="Forget this data set").click()
+    page.get_by_role("button", name="Yes, forget it").click()
     page.wait_for_url("**demo=**")
     page.goto(link)
     expect(page.get_by_text("has expired or was forgotten")).to_be_visible()

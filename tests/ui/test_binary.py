@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import check_page
+from tests.support import check_page, settings_of
 from transcal_core import analyse
 from transcal_core.demos import load_demo
 
@@ -28,7 +28,7 @@ def test_the_threshold_is_in_the_url_and_belongs_to_its_data_set(visit):
 def test_a_link_with_settings_that_cannot_apply_still_opens(visit):
     stray = {"decision_threshold": "0.2", "positive_class": "x", "mix": "rate", "base_rate": "3"}
     check_page(app := visit(demo="synthetic", method="platt", **stray))
-    assert app.session_state["method"] == "auto"
+    assert settings_of(app).method == "auto"
 
 
 @pytest.mark.parametrize("labels", ["true", "false"])
@@ -40,4 +40,4 @@ def test_decide_hands_its_threshold_to_the_sidebar(visit, labels):
     check_page(button.click().run())
     threshold = app.number_input(key="decision_threshold").value
     assert f"A threshold of {threshold} flags" in text_of(app)
-    assert app.session_state["method"] == "class-mix"
+    assert settings_of(app).method == "class-mix"

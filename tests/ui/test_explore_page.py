@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import check_page
+from tests.support import change, check_page, settings_of
 
 PAGE = "pages/3_Explore.py"
 
@@ -11,9 +11,9 @@ def test_every_view_and_kind_of_weights(visit, labels):
     leads = {app.main.markdown[0].value}
     changes = {"weights": "scores", "weight_variate": False, "surface": "binned", "view": "3d"}
     for name, value in changes.items():
-        app.session_state[name] = value
+        change(app, **{name: value})
         check_page(app.run())
-        assert app.session_state[name] == value
+        assert getattr(settings_of(app), name) == value
         leads.add(app.main.markdown[0].value)
     assert len(leads) == len(changes)
 

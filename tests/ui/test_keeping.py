@@ -6,12 +6,14 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support import check_page, shifted
+from tests.support import check_page, settings_of, shifted
 from transcal_core import InputError
 from transcal_core.data.label_sample import draw_from_known
 from transcal_ui import shelf
 from transcal_ui.dataset import Dataset
 from transcal_ui.server import flags_for
+from transcal_ui.settings import Settings
+from transcal_ui.visitors import Visitors
 
 
 def card(app, label):
@@ -25,23 +27,23 @@ def link_of(app):
 def test_settings_and_an_adopted_t_belong_to_their_data_set(visit):
     app = visit(demo="synthetic", mix="source", method="manual", adopted="2.5,0.3,0", bins="10")
     app.selectbox(key="dataset").set_value("handwriting").run()
-    assert (app.session_state["mix"], app.session_state["method"]) == ("unknown", "auto")
-    assert app.session_state["bins"] == 10
+    assert (settings_of(app).mix, settings_of(app).method) == ("unknown", "auto")
+    assert settings_of(app).bins == 10
     app.selectbox(key="dataset").set_value("synthetic").run()
-    assert app.session_state["mix"] == "source"
+    assert settings_of(app).mix == "source"
     assert card(app, "Temperature T").value == "2.50"
     assert card(visit(**link_of(app)), "Temperature T").value == "2.50"
 
 
 def test_a_link_that_lost_its_adopted_t_says_so(visit):
-    assert "adopted" in visit(demo="synthetic", method="manual").toast[0].value
+    assert "adopted" in visit(demo="synthetic", method="manual").info[0].value
 
 
 def test_a_link_opens_an_upload_with_its_labels_until_it_is_forgotten(upload, visit, fixtures):
     app = upload(fixtures / "clean.npz")
     link = link_of(app)
     dataset = shelf.SHELF.get(link["data"])
-    dataset.sample = draw_from_known(dataset.data, 50)
+    dataset.work.add(dataset.data, draw_from_known(dataset.data, 50).by_row())
     other = visit(**link)
     assert card(other, "Accuracy").delta == "measured · 150 rows"
     other.toggle(key="labels").set_value(False).run()
@@ -49,7 +51,7 @@ def test_a_link_opens_an_upload_with_its_labels_until_it_is_forgotten(upload, vi
     assert "clean" not in visit(demo="synthetic").selectbox(key="dataset").options
 
     assert "clean.npz" in repr(app.session_state["uploads"])
-    next(each for each in app.button if each.label.startswith("Forget")).click().run()
+    next(each for each in app.button if each.label == "Yes, forget it").click().run()
     assert "clean.npz" not in repr(app.session_state["uploads"])
     for page in (other.run(), visit(**link), visit(data="guess")):
         assert "expired or was forgotten" in page.warning[0].value
@@ -62,13 +64,13 @@ def test_reading_again_keeps_the_sample_and_the_link(upload, fixtures):
     app = upload(fixtures / "clean.npz")
     key = link_of(app)["data"]
     before = shelf.SHELF.get(key)
-    before.sample = draw_from_known(before.data, 50)
+    before.work.add(before.data, labels := draw_from_known(before.data, 50).by_row())
     next(box for box in app.text_input if "Class names" in box.label).set_value("a, b, c")
     next(each for each in app.button if each.label == "Read again").click().run()
     after = shelf.SHELF.get(link_of(app)["data"])
     assert after is shelf.SHELF.get(key)
     assert after.data.class_names == ("a", "b", "c")
-    assert after.sample.labels.tolist() == before.sample.labels.tolist()
+    assert after.work.labels(after.data) == labels
 
 
 def test_each_view_of_compare_has_its_own_finding(visit):
@@ -117,6 +119,32 @@ def test_no_page_holds_on_to_a_forgotten_upload(upload, fixtures):
     logits = weakref.ref(shelf.SHELF.get(link_of(app)["data"]).data.target_logits)
     for page in ("app.py", "pages/3_Explore.py", "pages/5_Decide.py", "pages/1_Data.py"):
         app.switch_page(page).run()
-    next(each for each in app.button if each.label.startswith("Forget")).click().run()
+    next(each for each in app.button if each.label == "Yes, forget it").click().run()
     gc.collect()
     assert logits() is None
+
+
+def test_the_cap_on_memory_refuses_and_keeps_what_is_open(monkeypatch):
+    kept = shelf.Shelf(lambda tab: True)
+    [key] = kept.put([Dataset(shifted(rows=200))], "first")
+    monkeypatch.setattr(shelf, "MOST_BYTES", shifted(rows=200).target_features.nbytes * 6)
+    with pytest.raises(InputError, match="memory"):
+        kept.put([Dataset(shifted(rows=2000))], "second")
+    assert kept.get(key) is not None
+
+
+def test_a_visitor_is_forgotten_only_after_their_last_tab_is_closed():
+    visitors = Visitors()
+    first = visitors.arrive("made-up", "tab")
+    assert first.token != "made-up"
+    visitors.sweep(0, lambda tab: True)
+    assert visitors.arrive(first.token, "tab") is first
+    visitors.sweep(0, lambda tab: False)
+    assert visitors.arrive(first.token, "tab") is not first
+
+
+def test_every_setting_survives_its_url():
+    settings = Settings("manual", (2.5, 0.3, 7), False, True, lambda_=0.25, bins=9, group="a,b")
+    assert Settings().with_url(settings.to_url()) == settings
+    assert Settings().with_url({"bins": "2", "t": "nan", "adopted": "1", "tab": "x"}) == Settings()
+    assert Settings(compared=("secret",)).to_url() == {}

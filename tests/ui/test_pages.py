@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from tests.support import check_page, shifted_arrays
+from tests.support import change, check_page, labelling, settings_of, shifted_arrays
 from transcal_core import calibrate
 from transcal_core.analysis import analysis as analysis_module
 from transcal_core.analysis.analysis import Analysis
@@ -58,9 +58,9 @@ def test_every_view_of_every_page(visit, labels):
         ("pages/5_Decide.py", "rule", ["error-rate", "costs"]),
     ):
         for value in values:
-            app.session_state[key] = value
+            change(app, **{key: value})
             check_page(app.switch_page(page).run())
-            assert app.session_state[key] == value
+            assert getattr(settings_of(app), key) == value
             assert app.get("plotly_chart")
 
 
@@ -90,14 +90,15 @@ def test_nothing_is_refitted_once_computed(visit, monkeypatch):
     app.switch_page("app.py").run().slider(key="bins").set_value(8).run()
     app.selectbox(key="method").set_value("cpcs").run()
     tour(app)
-    assert app.session_state["bins"] == 8
+    assert settings_of(app).bins == 8
 
 
 def test_fitting_with_labels_is_a_choice_and_leaves_them_out(visit):
     app = visit()
     rows = len(load_demo(DEFAULT_DEMO).target_labels)
-    size = app.main.number_input[0].value
-    next(each for each in app.button if "own labels" in each.label).click().run()
+    size = labelling(app).main.number_input[0].value
+    next(each for each in app.button if "own labels" in each.label).click()
+    labelling(app)
     assert metrics(app)["Accuracy"].delta == f"measured · {rows - size:,} rows"
 
 
@@ -107,7 +108,7 @@ def test_the_class_mix_can_be_stated(visit):
         check_page(app.selectbox(key="mix").set_value(mix).run())
     next(each for each in app.button if each.label == "Use these shares").click().run()
     check_page(app)
-    assert sum(app.session_state["workspace"][DEFAULT_DEMO].given_mix) == pytest.approx(100)
+    assert sum(settings_of(app).given_mix) == pytest.approx(100)
 
 
 def test_an_upload_stays_through_pages_and_a_failed_upload(upload, visit, fixtures):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.analysis.test_feature_shifts import data_of, table
-from tests.support import check_page, shifted_arrays
+from tests.support import check_page, settings_of, shifted_arrays
 from transcal_core import analyse, save_report
 from transcal_core.views.records import fit_record
 
@@ -34,8 +34,8 @@ def test_three_rows_are_too_few_to_tell(upload):
 
 def test_the_users_weights_are_called_theirs(upload):
     app, text = shift_page(upload, **shifted_arrays(), source_val_weights=np.ones(300))
-    assert "Your own weights" in text
-    assert "TransCal's weights" not in text
+    assert "Your own importance weights" in text
+    assert "The importance weights" not in text
     assert "Unfamiliar rows" in [card.label for card in app.metric]
 
 
@@ -53,7 +53,7 @@ def test_the_choice_of_segments_is_kept_across_pages(visit):
     app.switch_page("pages/1_Data.py").run().switch_page(DECIDE).run()
     check_page(app)
     assert any(box.value.startswith("Site West, 20") for box in app.warning)
-    assert (app.selectbox("cross").value, app.session_state["period"]) == ("date", "month")
+    assert (app.selectbox("cross").value, settings_of(app).period) == ("date", "month")
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

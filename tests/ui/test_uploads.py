@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from transcal_core import InputError, load
@@ -95,3 +97,42 @@ def test_refusals_name_boxes_and_no_flags(table, case):
     assert "box" in text
     assert "--" not in text
     assert "Python" not in text
+
+
+def dated(rows=400):
+    random = np.random.default_rng(0)
+    days = pd.Timestamp("2025-01-01") + pd.to_timedelta(np.arange(rows) // 10, "D")
+    prob = random.random(rows)
+    frame = {"id": np.arange(rows), "date": days.strftime("%Y-%m-%d"), "prob": prob}
+    warm = 40 + 40 * (np.arange(rows) >= 200) + random.normal(size=rows)
+    return pd.DataFrame(frame | {"label": 1 * (random.random(rows) < prob), "temperature": warm})
+
+
+def test_one_log_is_split_by_date_and_takes_late_labels_and_features(box):
+    log = dated()
+    box.add("log.csv", log.assign(label=log.label.astype("Int64").where(log.id < 200)))
+    next(each for each in box.app.button if each.label == "Split the log").click().run()
+    space = box.app.session_state["workspace"]
+    data = space.analysis().data
+    assert (len(data.source_val_labels), len(data.target_logits)) == (200, 200)
+
+    box.add("late.csv", log[["id", "label"]][300:350])
+    assert not space.analysis().has_labels
+    box.app.radio(key="random").set_value(True).run()
+    assert space.analysis().metrics["accuracy"].labels_used == 50
+
+    shift = box.app.switch_page("pages/2_Shift.py").run()
+    assert "have moved" in shift.main.markdown[0].value
+    assert space.analysis().feature_shifts[0].feature == "temperature"
+    next(each for each in shift.button if "as features" in each.label).click().run()
+    assert "temperature" in space.analysis().data.feature_names
+    assert space.analysis().has_labels
+
+
+def test_a_file_of_labels_is_joined_when_it_comes_with_the_batch(upload):
+    log = dated()
+    files = {"reference": log[:200], "batch": log[200:].drop(columns="label")}
+    files["labels"] = log[["id", "label"]][250:][::-1]
+    app = upload(*((f"{k}.csv", v.to_csv(index=False).encode()) for k, v in files.items()))
+    labels = app.session_state["workspace"].analysis().data.target_labels
+    assert labels.tolist() == [-1] * 50 + log.label[250:].tolist()

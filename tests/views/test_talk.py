@@ -1,6 +1,5 @@
 import re
 from dataclasses import replace
-from html import unescape
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,8 @@ from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.rules import Rule, before_and_after
 from transcal_core.demos import DEFAULT_DEMO, load_demo
 from transcal_core.methods.fitting import sample_for
-from transcal_core.views.talk.scenes import SCENES, Talk
-from transcal_core.views.verdict import next_step
+from transcal_core.views.talk.parts import Talk
+from transcal_core.views.talk.scenes import SCENES
 
 MOVED, TRUTH, CORRECTION, DECISION, ESTIMATE = 1, 4, 5, 6, 3
 
@@ -59,11 +58,10 @@ def test_the_correction_follows_the_advice(slanted):
         "leave": Analysis(load_demo("digits-unchanged")),
         "label": Analysis(shifted(rows=10).without_target_labels()),
     }
-    for action, analysis in (*unadvised.items(), ("leave", slanted.using("none"))):
+    for action, analysis in unadvised.items():
         assert analysis.advice.action == action
         told = slide(analysis, CORRECTION)
         assert "rescale" not in told.lead
-        assert next_step(analysis) in unescape(told.drawing)
         assert "after" not in told.drawing
         assert "Corrected" not in slide(analysis, DECISION).drawing
 
@@ -73,7 +71,7 @@ def test_the_correction_follows_the_advice(slanted):
 )
 def test_the_dots_can_be_counted(slanted, rule):
     crowds = slide(slanted, DECISION, rule=rule).drawing.split('class="talk-thousand"')[1:]
-    outcomes = before_and_after(slanted, slanted.chosen, rule).values()
+    outcomes = before_and_after(slanted, slanted.fit(slanted.advice.better_method), rule).values()
     for crowd, outcome in zip(crowds, outcomes, strict=True):
         dots = re.findall(r'class="dot (\w+)"', crowd.split("talk-legend")[0])
         assert len(dots) == 1000
@@ -109,3 +107,25 @@ def test_awkward_uploads_go_through_every_scene(fixtures, name):
             assert not re.search(r"\b(nan|inf)\b", f"{told.lead} {told.drawing} {told.note}")
             shares = np.array(re.findall(r":(-?[\d.]+)%", told.drawing), dtype=float)
             assert ((shares >= 0) & (shares <= 100)).all()
+
+
+@pytest.mark.parametrize("method", ["auto", "none", "matrix", "transcal"])
+def test_the_talk_ends_with_the_advice_under_any_method(slanted, method):
+    analysis = slanted.using(method)
+    assert slide(analysis, CORRECTION).lead.startswith("We rescale")
+    assert slide(analysis, -1).lead == "Correct the model's confidence."
+
+
+def test_nothing_automated_is_said_as_that(slanted):
+    assert "every case goes to a person" in slide(slanted, DECISION, rule=Rule(threshold=1)).lead
+
+
+@pytest.mark.parametrize("demo", ["covid", "handwriting-cdan", DEFAULT_DEMO])
+@pytest.mark.parametrize("labels", [True, False])
+def test_no_scene_uses_jargon_and_two_classes_are_told_in_cases_caught(demo, labels):
+    data = load_demo(demo)
+    analysis = Analysis(data if labels else data.without_target_labels())
+    slides = [slide(analysis, number, demo) for number in range(len(SCENES))]
+    text = " ".join(f"{each.lead} {each.note} {each.drawing}" for each in slides)
+    assert not re.search(r"\bECE\b|ROC AUC|Platt|[Cc]alibrator", text)
+    assert ("false alarm" in text and "misses" in text) == analysis.is_binary

@@ -1,5 +1,6 @@
 """Rank the named features by how far they moved between validation and target rows."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from transcal_core.base.arrays import Floats, Ints, sample_rows
+from transcal_core.base.errors import InputError
 from transcal_core.data import ShiftData
 
 if TYPE_CHECKING:
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 SMALLEST_SHIFT = 0.05
 # The chance that sampling alone has any feature of a table called moved.
 _FALSE_ALARM = 0.05
-_DEALS = 2000
+_PERMUTATIONS = 2000
 _BANDS = 10
 _BAND_ROWS = 5000
 _COUNTED_CATEGORIES = 50
@@ -54,7 +56,14 @@ class FeatureShift:
 
 
 def feature_shifts(data: ShiftData) -> tuple[FeatureShift, ...]:
-    """Return each named feature's shift, the largest first; none for an embedding."""
+    """Return each named feature's shift, the largest first; none for an embedding.
+
+    Without any features, the extra columns that both splits have stand in for them.
+    """
+    if data.source_val_features is None:
+        # A column of lists or records is no feature, and must not stop the analysis.
+        with suppress(InputError):
+            data = data.with_columns_as_features()
     if (raw := data.raw_features()) is None:
         return ()
     names = [name for name in data.feature_names if name not in data.unused_features]
@@ -173,7 +182,7 @@ def _distance(counts: Ints, rows: Ints, level: float) -> tuple[float, bool]:
     """
     counts = np.column_stack([counts, rows - counts.sum(axis=1)])
     totals = counts.sum(axis=0)
-    dealt = np.random.default_rng(0).multivariate_hypergeometric(totals, rows[1], _DEALS)
+    dealt = np.random.default_rng(0).multivariate_hypergeometric(totals, rows[1], _PERMUTATIONS)
     target = np.vstack([counts[1], dealt])
     distances = np.abs(target / rows[1] - (totals - target) / rows[0]).sum(axis=1) / 2
     noise = distances[1:].mean()

@@ -34,8 +34,11 @@ class Grouping:
         return self.period is not None
 
 
-def group_rows(column: pd.Series, period: str | None = None) -> Grouping | None:
-    """Group by period, value or band of values; return None for a column of ids or free text."""
+def group_rows(column: pd.Series, period: str | None = None, crossed: int = 1) -> Grouping | None:
+    """Group by period, value or band of values; return None for a column of ids or free text.
+
+    `crossed` is how many groups of another column each period will be split into.
+    """
     codes, values = distinct_values(column)
     if values.empty:
         return None
@@ -43,7 +46,7 @@ def group_rows(column: pd.Series, period: str | None = None) -> Grouping | None:
     counts = np.bincount(codes[codes >= 0], minlength=len(values))
     dates = read_dates(values)
     if dates is not None and dates.days is not None:
-        of_values = _by_period(dates.days, counts, period)
+        of_values = _by_period(dates.days, counts, period, crossed)
     elif dates is None and _are_ids(values, counts):
         return None
     elif pd.api.types.is_any_real_numeric_dtype(values) and len(values) > MOST_GROUPS:
@@ -75,13 +78,14 @@ def _are_ids(values: pd.Series, counts: Ints) -> bool:
     return len(values) > 1 and 2 * len(values) > int(counts.sum())
 
 
-def _by_period(days: pd.Series, counts: Ints, period: str | None) -> Grouping:
+def _by_period(days: pd.Series, counts: Ints, period: str | None, crossed: int) -> Grouping:
     """Use the period asked for, or else the shortest that gives few or large enough groups."""
     monthly = (days.dropna().dt.day == 1).all()
     for unit in [period] if period else list(PERIODS)[2 if monthly else 0 :]:
         names, index = cut_by_period(days, unit)
         rows = np.bincount(index[index >= 0], counts[index >= 0])
-        if len(names) <= (_MOST_PERIODS if np.median(rows) >= FEWEST_ROWS else MOST_GROUPS):
+        large = np.median(rows) / crossed >= FEWEST_ROWS
+        if len(names) <= (_MOST_PERIODS if large else max(MOST_GROUPS // crossed, 4)):
             break
     start = {"week": ", named by its Monday", "quarter": ", named by its first month"}
     grouping = Grouping(names, index, unit, f"Grouped by {unit}{start.get(unit, '')}.")

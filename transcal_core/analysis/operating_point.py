@@ -109,6 +109,15 @@ def point_at(analysis: Analysis, threshold: float | None) -> OperatingPoint:
     )
 
 
+def threshold_flagging(analysis: Analysis, rows: int) -> float:
+    """Return a short threshold that flags the `rows` highest-scoring rows, and any that tie."""
+    falling = np.sort(deciding_probabilities(analysis))[::-1]
+    if not rows:
+        return 1.0
+    below = falling[falling < falling[rows - 1]].max(initial=-1.0)
+    return _shortest_between(float(below), float(falling[rows - 1]))
+
+
 def threshold_in_use(analysis: Analysis) -> float:
     threshold = analysis.options.decision_threshold
     return 0.5 if threshold is None else float(threshold)

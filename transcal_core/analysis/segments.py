@@ -1,5 +1,6 @@
 """Accuracy and confidence for each site, customer or week, and which of them fare worse."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
@@ -86,6 +87,8 @@ def segment_table(analysis: Analysis, *columns: str, period: str | None = None) 
     A group is measured if it has enough labels, and is estimated otherwise.
     """
     axes = {name: _grouping(analysis.data, name, period) for name in columns}
+    crossed = math.prod(len(axis.names) for axis in axes.values() if not axis.is_time)
+    axes = {name: _grouping(analysis.data, name, period, crossed) for name in columns}
     axes = dict(sorted(axes.items(), key=lambda axis: axis[1].is_time))
     shape = [len(axis.names) for axis in axes.values()]
     cell_of_row = np.ravel_multi_index([axis.index for axis in axes.values()], shape)
@@ -164,9 +167,9 @@ def _columns(data: ShiftData) -> dict[str, pd.Series]:
     return columns
 
 
-def _grouping(data: ShiftData, name: str, period: str | None) -> Grouping:
+def _grouping(data: ShiftData, name: str, period: str | None, crossed: int = 1) -> Grouping:
     column = _columns(data).get(name)
-    if column is None or (grouping := group_rows(column, period)) is None:
+    if column is None or (grouping := group_rows(column, period, crossed)) is None:
         usable = ", ".join(map(repr, segment_columns(data))) or "none"
         raise InputError(
             f"The target has no column {name!r} that forms groups. Usable columns: {usable}."

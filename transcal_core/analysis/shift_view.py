@@ -50,23 +50,25 @@ def weight_histogram(weights: Weights, correct: Bools, lambda_: float) -> Weight
 
 
 def domain_map(analysis: Analysis) -> tuple[Floats, Floats]:
-    """Project seeded samples of validation and target rows on their two principal components."""
-    return analysis.once("map", lambda: _project(*analysis.problem.representations()))
+    """Place seeded samples of validation and target rows on a plane, shapes (rows, 2).
 
+    The first coordinate is the domain classifier's out-of-fold score, so a separation along it is
+    real. The second is the main direction in which rows differ otherwise.
+    """
 
-def _project(*sides: Floats) -> tuple[Floats, Floats]:
-    from scipy.linalg import eigh
+    def compute() -> tuple[Floats, Floats]:
+        scores, sides = analysis.problem.domain_scores, analysis.problem.representations()
+        source, target = (sample_rows(len(side), _MAP_ROWS) for side in sides)
+        across = np.r_[scores.source[source], scores.target[target]]
+        across = np.clip(across, *np.quantile(across, [0.01, 0.99]))
+        points = np.vstack([sides[0][source], sides[1][target]]).astype(np.float64)
+        design = np.column_stack([np.ones(len(across)), across])
+        points -= design @ np.linalg.lstsq(design, points)[0]
+        values, vectors = np.linalg.eigh(points @ points.T)
+        plane = np.column_stack([across, vectors[:, -1] * np.sqrt(max(values[-1], 0.0))])
+        return plane[: len(source)], plane[len(source) :]
 
-    source, target = (side[sample_rows(len(side), _MAP_ROWS)] for side in sides)
-    points = np.vstack([source, target]).astype(np.float64)
-    points -= points.mean(axis=0)
-    wide = points.shape[1] > len(points)
-    gram = points @ points.T if wide else points.T @ points
-    values, vectors = eigh(gram, subset_by_index=(max(0, len(gram) - 2), len(gram) - 1))
-    projected = vectors * np.sqrt(np.maximum(values, 0.0)) if wide else points @ vectors
-    plane = np.zeros((len(points), 2))
-    plane[:, : projected.shape[1]] = projected[:, ::-1]
-    return plane[: len(source)], plane[len(source) :]
+    return analysis.problem.once("map", compute)
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,8 +32,8 @@ def run(args: argparse.Namespace) -> int:
     table = task_table(analyses) if len(analyses) > 1 else method_table(analyses[0])
     if args.csv:
         # Programs rely on these columns, so what the figures are goes to standard error.
-        print(replace(table, basis="").to_csv().replace("\r\n", "\n"), end="")
-        print(f"Figures: {table.basis}.", file=sys.stderr)
+        print(replace(table, records=()).to_csv().replace("\r\n", "\n"), end="")
+        print(table.note, file=sys.stderr)
     elif args.markdown:
         show(table.to_markdown().strip())
     else:

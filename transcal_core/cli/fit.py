@@ -3,7 +3,6 @@
 import argparse
 import json
 import sys
-import textwrap
 
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.atomic_path import atomic_path
@@ -14,10 +13,11 @@ from transcal_core.cli.sample_options import add_write_sample, check_sample_outp
 from transcal_core.cli.terminal import show
 from transcal_core.io.writers import csv_notices
 from transcal_core.methods.table import title_of
-from transcal_core.views import binary, summary
+from transcal_core.views.blocks import Notices, Text
+from transcal_core.views.plain_text import as_text
 from transcal_core.views.records import fit_record
 from transcal_core.views.review import target_rows_file
-from transcal_core.views.verdict import verdict_of
+from transcal_core.views.sections import overview
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -73,30 +73,13 @@ def _write_rows(analysis: Analysis, name: str) -> None:
 
 
 def _describe(analysis: Analysis) -> str:
-    def labelled(label: str, text: str) -> str:
-        return textwrap.fill(text, 100, initial_indent=f"{label:<17}", subsequent_indent=" " * 17)
-
-    calibrator, verdict = analysis.chosen, verdict_of(analysis)
-    blocks = [
-        [f"{analysis.data.name}: {title_of(calibrator.method)} ({calibrator.method})"],
-        [textwrap.fill(verdict.headline, 100)],
-        [labelled(each.label, f"{each.value:<9} {each.note}") for each in summary.cards(analysis)],
-        *([text] for text in _decisions(analysis)),
+    calibrator = analysis.chosen
+    return as_text(
         [
-            labelled("What to do", verdict.next_step),
-            *(labelled(*point) for point in summary.verdict_points(analysis)),
-            labelled("Caveat", verdict.caveat),
-        ],
-        [
-            labelled(each.level.title(), f"{each} [{each.code}]")
-            for each in analysis.notices(calibrator)
-        ],
-    ]
-    return "\n\n".join("\n".join(block) for block in blocks if block)
-
-
-def _decisions(analysis: Analysis) -> list[str]:
-    if not analysis.is_binary:
-        return [binary.class_table(analysis).to_text()]
-    tables = (binary.metrics_table(analysis), binary.confusion_table(analysis))
-    return [textwrap.fill(binary.threshold_note(analysis), 100), *(t.to_text() for t in tables)]
+            Text(f"{analysis.data.name}: {title_of(calibrator.method)} ({calibrator.method})"),
+            *overview.answer(analysis),
+            *overview.decisions(analysis),
+            *overview.findings(analysis),
+            Notices(analysis.notices(calibrator)),
+        ]
+    )

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from transcal_core.base.arrays import Floats, Ints
-from transcal_core.base.notices import Notice
+from transcal_core.base.notices import Notice, merge_notices
 from transcal_core.data.checking import checked_fields
 from transcal_core.data.names import TARGET, TRAIN
 from transcal_core.data.schema import Schema
 from transcal_core.data.split import Split
-from transcal_core.data.target_columns import checked_columns
+from transcal_core.data.target_columns import checked_columns, shared_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,6 +63,8 @@ class ShiftData:
     """How the user's files or arrays were read."""
     labels_are_random: bool = False
     """Whether the target rows that have a label were drawn at random."""
+    source_val_columns: "pd.DataFrame | None" = None
+    """The validation rows' values of the extra columns that the target rows have too."""
 
     def __post_init__(self) -> None:
         ours = {"class_names": self.class_names, "zero_probability": self.zero_probability}
@@ -86,6 +88,7 @@ class ShiftData:
         class_names: ArrayLike | None = None,
         target_ids: ArrayLike | None = None,
         target_columns: "pd.DataFrame | Mapping[str, ArrayLike] | None" = None,
+        source_val_columns: "pd.DataFrame | None" = None,
         name: str = "data",
         score_kind: str | None = None,
         label_kind: str | None = None,
@@ -115,7 +118,8 @@ class ShiftData:
         }
         checked = checked_fields(arrays, class_names, score_kind, label_kind)
         columns = checked_columns(target_ids, target_columns, len(checked["target_logits"]))
-        return cls(**checked, **columns, name=name)
+        shared = shared_columns(source_val_columns, columns, len(checked["source_val_logits"]))
+        return cls(**checked, **columns, name=name, source_val_columns=shared)
 
     @property
     def n_classes(self) -> int:
@@ -155,6 +159,31 @@ class ShiftData:
         passes = self.target_dropout_logits
         passes = None if passes is None else passes.swapaxes(0, 1)
         return Split(logits, labels, features, passes, self.target_columns, self.id_column)
+
+    def with_columns_as_features(self) -> "ShiftData":
+        """Return the same data with `source_val_columns`, and the target's, as its features."""
+        if self.source_val_columns is None or self.target_columns is None:
+            return self
+        made = ShiftData.from_arrays(
+            source_val_logits=self.source_val_logits,
+            source_val_labels=self.source_val_labels,
+            target_logits=self.target_logits,
+            source_val_features=self.source_val_columns,
+            target_features=self.target_columns[self.source_val_columns.columns],
+            score_kind="logits",
+            label_kind="from-0",
+        )
+        taken = {
+            each.name: getattr(made, each.name) for each in fields(self) if "feature" in each.name
+        }
+        about = (each for each in made.notices if each.code.startswith("feature"))
+        return replace(
+            self,
+            **taken,
+            source_val_columns=None,
+            notices=merge_notices(self.notices, about),
+            schema=replace(self.schema, features=made.feature_names, leaks=made.schema.leaks),
+        )
 
     def declared_random(self) -> "ShiftData":
         """Return the same data, with the word that its labelled target rows are a random sample."""

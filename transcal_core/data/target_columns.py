@@ -42,3 +42,12 @@ def checked_columns(ids: Any, columns: Any, rows: int) -> dict[str, Any]:
     frame = frame if len(frame.columns) else pd.DataFrame(index=range(rows))
     frame.insert(0, name, values if native else values.astype(values.dtype.newbyteorder("=")))
     return {"target_columns": frame, "id_column": name}
+
+
+def shared_columns(validation: Any, target: dict[str, Any], rows: int) -> Any:
+    """Return the filled columns of `validation` that the target has too, or None."""
+    if validation is None or len(validation) != rows or "target_columns" not in target:
+        return None
+    names = [name for name in target["target_columns"] if name != target.get("id_column")]
+    shared = validation[[name for name in names if name in validation]].dropna(axis=1, how="all")
+    return shared.reset_index(drop=True) if len(shared.columns) else None

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from transcal_core.base.errors import InputError
 from transcal_core.data.user_array import listed, number
-from transcal_core.estimation.accuracy.tuning import TUNING, Tuning
 from transcal_core.estimation.problem import WeightChoice
+from transcal_core.estimation.tuning import TUNING, Tuning
 
 
 @dataclass(frozen=True)

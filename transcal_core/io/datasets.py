@@ -7,9 +7,17 @@ from pathlib import Path
 from typing import TypeVar
 
 from transcal_core.base.errors import InputError
+from transcal_core.data import ShiftData
+from transcal_core.data.columns import group_columns
 from transcal_core.data.names import kind_of, split_of
+from transcal_core.io.late_labels import read_label_files, with_late_labels
+from transcal_core.io.loading import Loader
+from transcal_core.io.options import ReadOptions
 from transcal_core.io.readers.formats import SUFFIXES
 from transcal_core.io.readers.parsing import parsing_once
+from transcal_core.io.readers.sources import Upload
+
+_LARGEST_LABEL_FILE = 64 << 20
 
 Source = TypeVar("Source")
 Loaded = TypeVar("Loaded")
@@ -59,3 +67,32 @@ def task_paths(paths: Sequence[str]) -> list[list[str]]:
     if len(tasks) > 1 and "" not in tasks and min(map(len, tasks.values())) > 1:
         return list(tasks.values())
     return [[path] for path in paths]
+
+
+def is_label_file(file: Upload) -> bool:
+    """Say whether a file is one table of two columns, named as ids and as labels."""
+    # A file of labels is small beside its scores, and this look must not double a large read.
+    if len(file.content) > _LARGEST_LABEL_FILE:
+        return False
+    try:
+        ((_, tables), *others) = read_label_files([file], ReadOptions())
+    except (InputError, ValueError):
+        return False
+    if others or len(tables) != 1:
+        return False
+    return sorted(str(group.role) for group in group_columns(tables[0].headers or ())) == [
+        "ids",
+        "labels",
+    ]
+
+
+def load_with_label_files(files: Sequence[Upload], loader: Loader) -> list[ShiftData]:
+    """Load uploads. If they cannot be read together, join the files of ids and labels by id."""
+    try:
+        return load_each(files, loader.load)
+    except InputError:
+        labels = [file for file in files if len(files) > 1 and is_label_file(file)]
+        if not labels or len(labels) == len(files):
+            raise
+    data = loader.load([file for file in files if file not in labels])
+    return [with_late_labels(data, read_label_files(labels, loader.options), loader.options)]

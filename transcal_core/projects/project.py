@@ -55,7 +55,6 @@ _NO_BATCH = Notice(
     "The project has no batch yet, so its reference stands in for the new data.",
     "Add a batch.",
 )
-_HISTORY = ("name", "added", "rows", "labelled", "alert", "temperature")
 
 
 @dataclass(frozen=True)
@@ -184,14 +183,8 @@ class Project:
     @property
     def history(self) -> pd.DataFrame:
         """One row a batch, oldest first. `<metric>_estimate` is what was said without labels."""
-        rows = []
-        for batch in self.batches:
-            row = {key: getattr(batch, key) for key in _HISTORY} | {"advice": batch.advice.action}
-            for name, each in batch.metrics.items():
-                row |= {name: each.value, f"{name}_basis": each.basis}
-                row |= {f"{name}_low": each.interval[0], f"{name}_high": each.interval[1]}
-            rows.append(row | {f"{k}_estimate": q.value for k, q in batch.estimate.metrics.items()})
-        return pd.DataFrame(rows, columns=None if rows else list(_HISTORY))
+        rows = [results.history_row(batch) for batch in self.batches]
+        return pd.DataFrame(rows, columns=None if rows else list(results.HISTORY))
 
     def add(
         self,

@@ -17,6 +17,7 @@ from transcal_core.data.target_labels import nearly_all, not_a_random_sample
 from transcal_core.projects.records import Batch, Result, Settings
 
 _KEPT_SHIFTS = 10
+HISTORY = ("name", "added", "rows", "labelled", "alert", "temperature")
 
 
 def defined(metrics: Mapping[str, Quantity]) -> dict[str, Quantity]:
@@ -88,6 +89,15 @@ def interval_held(batch: Batch, metric: str) -> bool | None:
     ):
         return None
     return then.interval[0] <= now.value <= then.interval[1]
+
+
+def history_row(batch: Batch) -> dict[str, object]:
+    """Return one row of `Project.history`."""
+    row = {key: getattr(batch, key) for key in HISTORY} | {"advice": batch.advice.action}
+    for name, each in batch.metrics.items():
+        row |= {name: each.value, f"{name}_basis": each.basis}
+        row |= {f"{name}_low": each.interval[0], f"{name}_high": each.interval[1]}
+    return row | {f"{name}_estimate": each.value for name, each in batch.estimate.metrics.items()}
 
 
 def oldest_first(batches: Sequence[Batch]) -> tuple[Batch, ...]:

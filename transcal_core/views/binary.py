@@ -14,10 +14,7 @@ from transcal_core.analysis.operating_point import (
     threshold_in_use,
 )
 from transcal_core.analysis.quantity import Quantity
-from transcal_core.base.binning import Scheme
 from transcal_core.base.confusion import OUTCOMES
-from transcal_core.base.reliability import Diagram
-from transcal_core.methods.table import title_of
 from transcal_core.views.formatting import (
     basis_in_words,
     counted,
@@ -96,20 +93,6 @@ def confusion_table(analysis: Analysis) -> TextTable:
     basis = "Measured on" if analysis.has_labels else "Estimated, with 90% intervals, for"
     columns = ["Rows", *(f"Says “{name}”" for name in names)]
     return TextTable(columns, rows, f"{basis} {counted(counted_on, 'row')}.")
-
-
-def positive_diagrams(
-    analysis: Analysis, bins: int, scheme: Scheme
-) -> list[tuple[str, Diagram, float]]:
-    """Return the title, diagram and threshold, before calibration and after."""
-    before, after = (
-        analysis.diagram(calibrated, bins=bins, scheme=scheme, positive=True)
-        for calibrated in (False, True)
-    )
-    return [
-        ("Before", before, threshold_in_use(analysis)),
-        (f"After: {title_of(analysis.chosen.method)}", after, calibrated_threshold(analysis)),
-    ]
 
 
 def positive_caption(analysis: Analysis) -> str:

@@ -3,16 +3,16 @@
 import numpy as np
 
 from transcal_core.analysis.analysis import Analysis
-from transcal_core.analysis.exploration import landscape, valley_of, weight_doubts
+from transcal_core.analysis.exploration import landscape, trade_off, valley_of, weight_doubts
 from transcal_core.estimation.control_variates import BOTH, NEITHER, Variates
 from transcal_core.estimation.surface import SurfaceKind
+from transcal_core.estimation.valley import LAMBDAS
 from transcal_core.views.formatting import basis_in_words, in_words, number
 
 ERRORS_NOTE = (
     "Spread is the standard deviation of TransCal's estimate of accuracy over resampled validation "
     "rows; steady is not the same as right. Bias is the distance from the estimate at λ = 1, which "
-    "has none only if the weights are true. The first variate takes the mean of w^λ to be one, "
-    "which holds only at λ = 0 and 1, so in between it can add to the spread."
+    "has none only if the importance weights are true."
 )
 VARIATE_NAMES = {
     NEITHER: "No control variate",
@@ -59,8 +59,25 @@ def doubts_note(analysis: Analysis) -> str:
         return ""
     accuracy = analysis.using("none").metrics["accuracy"]
     return (
-        f"These weights fail here, so do not trust the estimates below. {doubts[0].message} "
-        f"Accuracy is {in_words(accuracy)} ({basis_in_words(accuracy)})."
+        f"The importance weights fail here, so do not trust the estimates below. "
+        f"{doubts[0].message} Accuracy is {in_words(accuracy)} ({basis_in_words(accuracy)})."
+    )
+
+
+def variates_note(analysis: Analysis, index: int) -> str:
+    """Say what the control variates do to the spread at one λ, and why."""
+    spreads, lambda_ = trade_off(analysis).spreads, float(LAMBDAS[index])
+    plain, both = (100 * float(spreads[each][index]) for each in (NEITHER, BOTH))
+    change = (
+        f"At λ = {lambda_:.2f} the control variates take the spread from {plain:.1f} to {both:.1f}"
+    )
+    if both <= 1.05 * plain:
+        return f"{change} points."
+    mean = number(float(analysis.weights.powers(np.array([lambda_])).mean()))
+    return (
+        f"{change} points. The first variate assumes that w^λ averages 1, which is true only at "
+        f"λ = 0 and, for exact weights, at λ = 1. Here it averages {mean}, and correcting for "
+        "that gap adds noise."
     )
 
 

@@ -10,10 +10,10 @@ from transcal_core.io.late_labels import LabelReport
 from transcal_core.projects.batching import CUT_BY
 from transcal_core.projects.project import Added
 from transcal_core.projects.records import Batch, Result, Settings
-from transcal_core.projects.results import interval_held, label_notices
+from transcal_core.projects.results import history_row, interval_held, label_notices
 from transcal_core.views import formatting
+from transcal_core.views.blocks import Card
 from transcal_core.views.formatting import counted, percent
-from transcal_core.views.summary import Card
 from transcal_core.views.text_table import TextTable
 
 NO_BATCHES = "This project has no batches yet."
@@ -197,6 +197,7 @@ def batch_table(batches: Sequence[Batch], settings: Settings, metric: str) -> Te
         [*columns, "Moved most"][:width],
         [row(each)[:width] for each in batches],
         PARTIAL_LABELS if any(each.on_labelled_rows for each in batches) else "",
+        [history_row(each) for each in batches],
     )
 
 

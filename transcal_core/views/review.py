@@ -31,10 +31,16 @@ def review_table(analysis: Analysis, review: Review) -> TextTable:
     columns["Confidence"] = [percent(each, 0) for each in review.confidence]
     columns["p_correct"] = [percent(each, 0) for each in review.p_correct]
     columns["Why"] = reasons(review)
+    values = columns | {
+        "Row": review.rows.tolist(),
+        "Confidence": review.confidence.tolist(),
+        "p_correct": review.p_correct.tolist(),
+    }
     return TextTable(
         list(columns),
         [list(row) for row in zip(*columns.values(), strict=True)],
         "Rows count from 0. These are no random sample: do not fit or measure on their labels.",
+        [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)],
     )
 
 

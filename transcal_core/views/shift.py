@@ -3,30 +3,23 @@
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.shift_view import too_few_rows
 from transcal_core.data.target_labels import FEWEST_ROWS
+from transcal_core.views.blocks import Card
 from transcal_core.views.feature_shifts import CAVEAT
 from transcal_core.views.formatting import counted, number, percent
 from transcal_core.views.glossary import TERMS
-from transcal_core.views.summary import Card
-from transcal_core.views.verdict import verdict_of
+from transcal_core.views.verdict import on_shift
 
 _HEAVIEST_ROWS = 5
 
 
 def opening(analysis: Analysis) -> tuple[str, str]:
     """Return the verdict on the shift as one sentence, and whatever else it says."""
-    first, stop, rest = verdict_of(analysis).shift.partition(". ")
+    first, stop, rest = on_shift(analysis).partition(". ")
     if too_few_rows(analysis.data):
         sides = (analysis.data.source_val_logits, analysis.data.target_logits)
         source, target = (counted(len(side), "row") for side in sides)
         rest = f"Validation has {source} and the target {target}. Each needs {FEWEST_ROWS} or more."
     return first + stop.strip(), rest
-
-
-def threshold_note(analysis: Analysis) -> str:
-    """Say that the chart of estimates ignores the decision threshold, if there is one."""
-    if analysis.options.decision_threshold is None:
-        return ""
-    return "This chart is about the more probable class, not the decisions at your threshold."
 
 
 def shift_cards(analysis: Analysis) -> list[Card]:

@@ -1,25 +1,14 @@
 """The before-and-after figures of an analysis, ready to show."""
 
-from dataclasses import dataclass
-
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.binning import DEFAULT_BINS, Scheme
 from transcal_core.base.reliability import Diagram
 from transcal_core.estimation.accuracy.coverage import INTERVAL_HELP
 from transcal_core.methods.table import title_of, traits_of
+from transcal_core.views.blocks import Card
 from transcal_core.views.formatting import basis, counted, figure, number, percent
 from transcal_core.views.glossary import TERMS
-from transcal_core.views.verdict import verdict_of
-
-
-@dataclass(frozen=True)
-class Card:
-    """A figure ready to show. `note` says whether it is measured or estimated."""
-
-    label: str
-    value: str
-    note: str
-    help: str
+from transcal_core.views.verdict import on_estimates, on_shift, on_weights
 
 
 def cards(
@@ -37,21 +26,26 @@ def cards(
     doubt = "" if accuracy.measured else f" {INTERVAL_HELP}"
     return [
         Card("Accuracy", figure(accuracy), basis(accuracy), TERMS["Accuracy"] + doubt),
-        _drop_card(analysis.using("none")),
-        Card("Mean confidence", percent(after), f"{percent(before)} before", TERMS["Confidence"]),
+        _change_card(analysis.using("none")),
+        Card(
+            "Mean confidence",
+            percent(after),
+            f"after calibration · {percent(before)} before",
+            TERMS["Confidence"],
+        ),
         _ece_card("ECE before", analysis, analysis.diagram(False, bins=bins, scheme=scheme)),
         _ece_card("ECE after", analysis, analysis.diagram(True, bins=bins, scheme=scheme)),
         Card("Temperature T", number(calibrator.temperature_), method, TERMS["Temperature"]),
     ]
 
 
-def _drop_card(raw: Analysis) -> Card:
+def _change_card(raw: Analysis) -> Card:
     before, now = raw.source_metrics["accuracy"], raw.metrics["accuracy"]
-    points = 100 * (before.value - now.value)
+    points = 100 * (now.value - before.value)
     return Card(
-        "Drop, points" if points >= 0 else "Rise, points",
-        f"{abs(points):.1f}" if now.measured else f"≈ {abs(points):.0f}",
-        f"{now.basis} · from {percent(before.value, 0)}",
+        "Change from validation",
+        (f"{points:+.1f}" if now.measured else f"≈ {round(points):+d}").replace("-", "−"),
+        f"points, {now.basis} · from {percent(before.value, 0)}",
         f"The change in accuracy from the {before.labels_used:,} validation rows to the new data.",
     )
 
@@ -80,8 +74,7 @@ def diagram_caption(analysis: Analysis) -> str:
 
 def verdict_points(analysis: Analysis) -> list[tuple[str, str]]:
     """Return the verdict's findings under their headings."""
-    verdict = verdict_of(analysis)
-    points = [("What moved", verdict.shift), ("The estimates", verdict.agreement)]
+    points = [("What moved", on_shift(analysis)), ("The estimates", on_estimates(analysis))]
     if traits_of(analysis.chosen.method).uses_weights:
-        points.append(("The importance weights", verdict.weights))
+        points.append(("The importance weights", on_weights(analysis)))
     return points

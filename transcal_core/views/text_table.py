@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 
@@ -16,15 +16,20 @@ class TextTable:
     columns: list[str]
     rows: list[list[str]]
     note: str = ""
-    basis: str = ""
-    """What the figures are and rest on. A CSV has no room for the note, and ends rows with this."""
+    records: Sequence[Mapping[str, object]] = ()
+    """The same rows as plain values, for a download. Rates are fractions."""
 
     def to_csv(self) -> str:
+        """Return the records or, if there are none, the rows as they are shown."""
+        lines: Sequence[Sequence[object]] = [self.columns, *self.rows]
+        if self.records:
+            names = list(dict.fromkeys(name for record in self.records for name in record))
+            lines = [names, *([record.get(name) for name in names] for record in self.records)]
         text = io.StringIO()
-        lines = [self.columns, *self.rows]
-        if self.basis:
-            lines = [[*self.columns, "Figures"], *([*row, self.basis] for row in self.rows)]
-        csv.writer(text).writerows([spreadsheet_safe(cell) for cell in line] for line in lines)
+        csv.writer(text).writerows(
+            [spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in line]
+            for line in lines
+        )
         return text.getvalue()
 
     def to_markdown(self) -> str:

@@ -23,6 +23,7 @@ _SLIGHT_SHIFTS = {
     "none": "The new data differs a little from the validation data.",
     "class-mix": "The class mix has changed, but within each class the inputs differ little.",
 }
+_IN_COLUMNS = "The inputs have moved, although the scores look much as they did."
 _FAULTS = {
     "no-overlap": "hardly any validation row resembles the new data",
     "few-effective-rows": "they rest on too few validation rows",
@@ -49,19 +50,22 @@ class Verdict:
 
 
 def verdict_of(analysis: Analysis) -> Verdict:
-    caveat = _UNSEEN
-    if analysis.labels.representative:
-        caveat = "The figures hold only if the labelled rows were drawn at random."
-    if analysis.labels.complete:
-        caveat = "The figures hold for these rows. Later data may differ again."
     return Verdict(
         headline=headline(analysis),
-        shift=_shift(analysis),
+        shift=on_shift(analysis),
         weights=on_weights(analysis),
         agreement=on_estimates(analysis),
         next_step=next_step(analysis),
-        caveat=caveat,
+        caveat=caveat(analysis),
     )
+
+
+def caveat(analysis: Analysis) -> str:
+    if analysis.labels.complete:
+        return "The figures hold for these rows. Later data may differ again."
+    if analysis.labels.representative:
+        return "The figures hold only if the labelled rows were drawn at random."
+    return _UNSEEN
 
 
 def headline(analysis: Analysis) -> str:
@@ -109,19 +113,21 @@ def next_step(analysis: Analysis) -> str:
     return " ".join(parts)
 
 
-def _shift(analysis: Analysis) -> str:
+def on_shift(analysis: Analysis) -> str:
     assessment, raw = analysis.assessment, analysis.using("none")
     if too_few_rows(analysis.data):
         return "There are too few rows to tell whether the data has moved."
     shift = _SHIFTS[assessment.shift]
-    if assessment.shift != "inputs" and any(each.moved for each in analysis.feature_shifts):
-        shift = f"{_SLIGHT_SHIFTS[assessment.shift]} {what_moved(analysis.feature_shifts)}"
+    moved = any(each.moved for each in analysis.feature_shifts)
+    if assessment.shift != "inputs" and moved:
+        opening = _SLIGHT_SHIFTS[assessment.shift] if analysis.problem.has_features else _IN_COLUMNS
+        shift = f"{opening} {what_moved(analysis.feature_shifts)}"
     fell = raw.metrics["accuracy"].interval[1] < raw.source_metrics["accuracy"].interval[0]
-    if assessment.shift == "none" and fell and analysis.has_labels:
+    if assessment.shift == "none" and not moved and fell and analysis.has_labels:
         return f"{shift} Yet accuracy has fallen, so the right answers may have changed."
     if MIX_IN_DOUBT in assessment.notices:
         return f"{shift} {MIX_IN_DOUBT.message}"
-    if assessment.shift != "inputs" and not analysis.problem.has_features:
+    if assessment.shift != "inputs" and not moved and not analysis.problem.has_features:
         shift += " This rests on the logits alone, which can hide a shift that features would show."
     return shift
 

@@ -1,45 +1,16 @@
-"""A binary model on the Overview, and the choice of its threshold on Decide."""
+"""The choice of a binary model's decision threshold."""
 
 import streamlit as st
 
-from transcal_core.analysis.operating_point import Goal, choose, threshold_curve, threshold_in_use
+from transcal_core.analysis.operating_point import choose, threshold_curve, threshold_in_use
 from transcal_core.views import binary
-from transcal_core.views.figures.binary import positive_figure, threshold_figure
-from transcal_ui import settings, show
-from transcal_ui.frame import View
+from transcal_core.views.figures.binary import threshold_figure
+from transcal_ui import show
+from transcal_ui.settings import MOST_COST
+from transcal_ui.view import View
 from transcal_ui.workspace import Workspace
 
 _GOALS = {"recall": "Recall", "precision": "Precision", "costs": "Costs of the two errors"}
-
-
-def overview(view: View) -> None:
-    """Draw the positive class's diagrams, then the metrics and the confusion matrix."""
-    analysis, bins, scheme = view.analysis, settings.get("bins"), settings.get("scheme")
-    overlay = analysis.has_labels and settings.get("overlay")
-    diagrams = binary.positive_diagrams(analysis, bins, scheme)
-    for after, cell in enumerate(show.grid("pair", "positive", 2)):
-        title, diagram, threshold = diagrams[after]
-        estimate = None
-        if overlay:
-            blind = analysis.without_labels()
-            estimate = blind.diagram(bool(after), bins=bins, scheme=scheme, positive=True)
-        with cell:
-            show.heading(title, "Positive ECE")
-            show.chart(positive_figure(diagram, estimate, threshold), f"positive-{after}")
-    show.caption(binary.positive_caption(analysis))
-    left, right = show.grid("pair", "binary", 2)
-    with left:
-        show.heading("The model's decisions", "Decision threshold")
-        show.table(binary.metrics_table(analysis))
-    with right:
-        show.heading("Confusion matrix")
-        show.table(binary.confusion_table(analysis))
-        st.markdown(show.plain(binary.threshold_note(analysis)))
-
-
-def classes(view: View) -> None:
-    with st.expander("Precision and recall by class"):
-        show.table(binary.class_table(view.analysis))
 
 
 def choose_threshold(view: View) -> None:
@@ -47,8 +18,8 @@ def choose_threshold(view: View) -> None:
     show.heading(
         f"From which probability to flag “{analysis.binary_split().name}”", "Decision threshold"
     )
-    _goal_controls()
-    goal = _goal()
+    _goal_controls(view)
+    goal = view.settings.threshold_goal
     point = choose(analysis, goal)
     marks = {"In use": threshold_in_use(analysis)}
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -68,34 +39,29 @@ def choose_threshold(view: View) -> None:
 
 def _use_threshold(space: Workspace) -> None:
     # The goal may have been typed since the button was drawn.
-    if (point := choose(space.analysis(space.active), _goal())) is not None:
-        settings.put("decision_threshold", point.threshold)
+    if (point := choose(space.analysis(), space.settings.threshold_goal)) is not None:
+        space.change(decision_threshold=point.threshold)
 
 
-def _goal_controls() -> None:
+def _goal_controls(view: View) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         st.segmented_control(
-            "Choose by", list(_GOALS), key="goal", required=True, format_func=_GOALS.__getitem__
+            "Choose by",
+            list(_GOALS),
+            required=True,
+            format_func=_GOALS.__getitem__,
+            **view.bind("goal"),
         )
-        if (by := settings.get("goal")) == "costs":
-            for label, key in (
-                ("Cost of a false alarm", "false_positive_cost"),
-                ("Cost of a miss", "false_negative_cost"),
-            ):
-                st.number_input(
-                    label, 0.0, settings.MOST_COST, step=1.0, format="%g", key=key, width=240
-                )
-        else:
+        goal = view.settings.goal
+        boxes: dict[str, tuple[str, float, float]] = {
+            goal: (f"{_GOALS[goal]} of at least, %", 100.0, 5.0)
+        }
+        if goal == "costs":
+            boxes = {
+                "false_positive_cost": ("Cost of a false alarm", MOST_COST, 1.0),
+                "false_negative_cost": ("Cost of a miss", MOST_COST, 1.0),
+            }
+        for name, (label, most, step) in boxes.items():
             st.number_input(
-                f"{_GOALS[by]} of at least, %", 0.0, 100.0, step=5.0, format="%g", key=by, width=240
+                label, 0.0, most, None, step, "%g", required=True, width=240, **view.bind(name)
             )
-
-
-def _goal() -> Goal:
-    return Goal(
-        settings.get("goal"),
-        settings.get("precision") / 100,
-        settings.get("recall") / 100,
-        settings.get("false_positive_cost"),
-        settings.get("false_negative_cost"),
-    )

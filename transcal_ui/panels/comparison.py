@@ -15,8 +15,8 @@ from transcal_core.views.formatting import basis_in_words, figure
 from transcal_core.views.summary import diagram_caption
 from transcal_core.views.tables import method_table, task_table
 from transcal_core.views.text_table import TextTable
-from transcal_ui import settings, show
-from transcal_ui.frame import View
+from transcal_ui import show
+from transcal_ui.view import View
 
 
 def methods(view: View) -> str:
@@ -53,7 +53,10 @@ def diagrams(view: View) -> str:
 def classes(view: View) -> str:
     analysis = view.analysis
     names = [entry.calibrator.method for entry in compare(analysis).entries]
-    chosen = st.multiselect("Methods", names, ["none", "transcal", "auto"], format_func=title_of)
+    shown = [name for name in view.settings.by_class if name in names]
+    chosen = st.multiselect(
+        "Methods", names, format_func=title_of, **view.bind("by_class", shown=shown)
+    )
     values = {name: by_class(analysis, name) for name in chosen or ["none"]}
     title = "Class-wise ECE, measured" if analysis.has_labels else "Mean confidence when predicted"
     show.chart(per_class_figure(analysis.data.class_names, values, title), "classes")
@@ -68,8 +71,14 @@ def classes(view: View) -> str:
 def data_sets(view: View) -> str:
     space = view.workspace
     titles = {key: space.title(key) for key in space.keys}
-    start = list(space.own) if space.own else list(ADAPTATION_DEMOS)
-    keys = st.multiselect("Data sets", space.keys, start, format_func=titles.__getitem__)
+    shown = view.settings.compared
+    shown = tuple(space.own or ADAPTATION_DEMOS) if shown is None else shown
+    keys = st.multiselect(
+        "Data sets",
+        space.keys,
+        format_func=titles.__getitem__,
+        **view.bind("compared", shown=[key for key in shown if key in titles]),
+    )
     if not keys:
         return "Choose one or more data sets. Upload your own on the Data page."
     analyses = [space.analysis(key) for key in keys]
@@ -77,13 +86,12 @@ def data_sets(view: View) -> str:
     show.table(table)
     _downloads(table, "methods-by-data-set")
     show.heading("Estimated ECE over T and λ", "λ")
-    for cell, key, analysis in zip(
-        show.grid("pair", "surfaces", len(keys)), keys, analyses, strict=True
-    ):
-        with cell:
+    cells = show.grid("pair", "surfaces", len(keys))
+    for at, analysis in enumerate(analyses):
+        with cells[at]:
             st.markdown(f"**{show.plain(analysis.data.name)}**")
-            landscape = exploration.landscape(analysis, settings.get("surface"))
-            show.chart(contour_figure(landscape, compact=True), f"surface-{key}")
+            landscape = exploration.landscape(analysis, view.settings.surface)
+            show.chart(contour_figure(landscape, compact=True), f"surface-{at}")
     show.caption("Pale is low, on each map's own scale. Marks keep the methods' colours.")
     return findings.across_data_sets(analyses)
 
@@ -102,9 +110,5 @@ def training(view: View) -> str:
 
 def _downloads(table: TextTable, stem: str) -> None:
     with st.container(horizontal=True):
-        st.download_button(
-            "CSV", table.to_csv().encode("utf-8-sig"), f"{stem}.csv", "text/csv", on_click="ignore"
-        )
-        st.download_button(
-            "Markdown", table.to_markdown(), f"{stem}.md", "text/markdown", on_click="ignore"
-        )
+        show.download("CSV", table.to_csv().encode("utf-8-sig"), f"{stem}.csv", "text/csv")
+        show.download("Markdown", table.to_markdown(), f"{stem}.md", "text/markdown")

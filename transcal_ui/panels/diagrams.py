@@ -2,65 +2,56 @@
 
 import numpy as np
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from transcal_core.base.binning import bin_index
 from transcal_core.demos import demo_pictures
-from transcal_core.methods.calibrator import Calibrator
 from transcal_core.views.cases import picture_url
-from transcal_core.views.figures.reliability import reliability_figure
-from transcal_core.views.figures.style import CONFIG, TARGET
+from transcal_core.views.figures.style import TARGET
 from transcal_core.views.glossary import TERMS
+from transcal_core.views.sections import overview
 from transcal_core.views.tables import rows_in_bin
-from transcal_ui import settings, show
-from transcal_ui.frame import View
+from transcal_ui import show
+from transcal_ui.settings import BINS
+from transcal_ui.view import View
 
 _PICTURES = 24
 
 
-def controls(view: View) -> None:
+def draw(view: View) -> None:
+    settings = view.settings
+    content = overview.diagrams(view.analysis, settings.bins, settings.scheme, settings.overlay)
+    clicked = show.blocks(content, clickable=("before", "after"))
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        st.slider("Bins", *settings.BINS, key="bins", width=240)
+        st.slider("Bins", *BINS, width=240, **view.bind("bins"))
         st.segmented_control(
             "Kind of bins",
             ["equal-width", "equal-mass"],
-            key="scheme",
             required=True,
             format_func=lambda name: name.replace("-", " ").capitalize(),
             help=TERMS["Equal-mass ECE"],
+            **view.bind("scheme"),
         )
         if view.analysis.has_labels:
             st.toggle(
                 "Lay the estimate over the truth",
-                key="overlay",
                 help="Shows what we would have drawn without the labels.",
+                **view.bind("overlay"),
             )
+    with st.container():
+        if not clicked:
+            show.caption("Click a bar to list its rows.")
+        for when, point in clicked.items():
+            _rows(view, when, point["x"])
 
 
-def diagram(view: View, calibrated: bool, title: str, rows: DeltaGenerator) -> None:
-    """Draw one diagram here, and into `rows` the rows of its clicked bar."""
-    bins, scheme = settings.get("bins"), settings.get("scheme")
-    calibrator = view.calibrator if calibrated else view.before
-    numbers, estimate = view.analysis.diagram_of(calibrator, bins, scheme), None
-    if view.analysis.has_labels and settings.get("overlay"):
-        estimate = view.analysis.without_labels().diagram_of(calibrator, bins, scheme)
-    show.heading(title, "Calibration" if calibrated else "Confidence")
-    event = st.plotly_chart(
-        reliability_figure(numbers, estimate=estimate),
-        key="after" if calibrated else "before",
-        config=CONFIG,
-        on_select="rerun",
-        selection_mode="points",
+def _rows(view: View, when: str, confidence: float) -> None:
+    analysis = view.analysis
+    calibrator = analysis.chosen if when == "after" else analysis.fit("none")
+    edges = analysis.diagram_of(calibrator, view.settings.bins, view.settings.scheme).edges
+    table, shown = rows_in_bin(
+        analysis, calibrator, edges, int(bin_index(np.array(confidence), edges))
     )
-    for point in event["selection"]["points"][:1]:
-        position = int(bin_index(point["x"], numbers.edges))
-        with rows.container(border=True):
-            _rows(view, calibrator, numbers.edges, position, title)
-
-
-def _rows(view: View, calibrator: Calibrator, edges: np.ndarray, position: int, title: str) -> None:
-    table, shown = rows_in_bin(view.analysis, calibrator, edges, position)
-    show.heading(f"Rows of this bar ({title})")
+    show.heading(f"Rows of this bar, {when} calibration")
     pictures = demo_pictures(view.dataset.demo) if view.dataset.demo else None
     if pictures is not None:
         show.pictures(

@@ -2,13 +2,13 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
 import streamlit as st
 
 from transcal_core.analysis import exploration
-from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.memo import Memo
 from transcal_core.estimation.control_variates import Variates
 from transcal_core.estimation.surface import SurfaceKind
@@ -16,8 +16,10 @@ from transcal_core.views.exploration import choice_words
 from transcal_core.views.figures import explorer
 from transcal_core.views.formatting import number
 from transcal_core.views.glossary import TERMS
-from transcal_ui import settings, show
-from transcal_ui.frame import View
+from transcal_ui import show
+from transcal_ui.settings import TEMPERATURES
+from transcal_ui.view import View
+from transcal_ui.workspace import Workspace
 
 _BRIDGE, _STYLE = (
     Path(__file__).with_name(name).read_text(encoding="utf-8")
@@ -42,57 +44,61 @@ class Position:
         return self.index / _STEPS
 
 
-def position(analysis: Analysis) -> Position:
-    kind, lambda_ = settings.get("surface"), settings.get("lambda")
-    variates = Variates(settings.get("weight_variate"), settings.get("confidence_variate"))
+def position(space: Workspace) -> Position:
+    analysis, settings = space.analysis(), space.settings
+    kind, lambda_ = settings.surface, settings.lambda_
+    variates = Variates(settings.weight_variate, settings.confidence_variate)
     if lambda_ is None:
         index = exploration.valley_of(analysis, variates).chosen
     else:
         index = round(lambda_ * _STEPS)
     best = float(exploration.landscape(analysis, kind, variates).valley[index])
-    return Position(kind, variates, index, settings.get("t") or best)
+    return Position(kind, variates, index, settings.t or best)
 
 
-def surface_controls() -> None:
+def surface_controls(view: View) -> None:
     st.segmented_control(
         "Surface",
         ["one-bin", "binned"],
-        key="surface",
         required=True,
         format_func=str.capitalize,
         help="One-bin is what TransCal minimises: mean confidence against estimated accuracy. "
         "Binned is the ECE of the weighted validation rows.",
+        **view.bind("surface"),
     )
     st.segmented_control(
-        "View", list(_VIEWS), key="view", required=True, format_func=_VIEWS.__getitem__
+        "View", list(_VIEWS), required=True, format_func=_VIEWS.__getitem__, **view.bind("view")
     )
 
 
-def _take_move() -> None:
+def _take_move(space: Workspace) -> None:
     """Turn the component's latest move into settings, once."""
     move = st.session_state.get("explorer", {}).get("moved")
     if move and move["id"] != st.session_state.get(_LAST_MOVE):
         st.session_state[_LAST_MOVE] = move["id"]
-        settings.put("lambda", min(max(int(move["index"]), 0), _STEPS) / _STEPS)
+        space.change(lambda_=min(max(int(move["index"]), 0), _STEPS) / _STEPS)
         if "t" in move:
-            low, high = settings.TEMPERATURES
-            settings.put("t", min(max(float(move["t"]), low), high))
+            space.change(t=min(max(float(move["t"]), TEMPERATURES[0]), TEMPERATURES[1]))
 
 
-def _take_typed() -> None:
+def _take_typed(space: Workspace) -> None:
     """Turn what was typed into the box for T into a setting, once."""
     key, known = st.session_state[_BOX]
-    if (typed := st.session_state.get(key, known)) != known:
+    typed = st.session_state.get(key, known)
+    if typed != known and _is_valid(typed):
         st.session_state[_BOX] = key, typed
-        settings.put("t", typed)
+        space.change(t=typed)
 
 
-def _box_key() -> str:
+def _is_valid(typed: float | None) -> bool:
+    return typed is None or TEMPERATURES[0] <= typed <= TEMPERATURES[1]
+
+
+def _box_key(held: float | None) -> str:
     """Return the key of a box that holds T, a new one if T was set from elsewhere.
 
     A browser that has yet to hear of a change sends the old box's value, as if it had been typed.
     """
-    held = settings.get("t")
     key, known = st.session_state.get(_BOX, (_BOX, None))
     if known != held or key not in st.session_state:
         key = f"typed-t-{uuid4().hex}"
@@ -100,9 +106,9 @@ def _box_key() -> str:
     return str(key)
 
 
-def charts(analysis: Analysis, at: Position) -> None:
+def charts(view: View, at: Position) -> None:
     """`st.slider` reports only on release, so this one redraws in the browser."""
-    held, relief = settings.get("t"), settings.get("view") == "3d"
+    analysis, held, relief = view.analysis, view.settings.t, view.settings.view == "3d"
 
     def content() -> dict[str, str]:
         data = explorer.explorer_data(
@@ -129,7 +135,7 @@ def charts(analysis: Analysis, at: Position) -> None:
     component(
         key="explorer",
         data=parts | {"index": at.index, "answers": st.session_state.get(_LAST_MOVE)},
-        on_moved_change=_take_move,
+        on_moved_change=partial(_take_move, view.workspace),
     )
 
 
@@ -139,20 +145,22 @@ def choice_controls(view: View, at: Position) -> None:
 
     def adopt() -> None:
         # A T that was typed just before the click arrives with it, so `at` may be out of date.
-        _take_move()
-        _take_typed()
-        now = position(space.analysis(space.active))
-        space.adopt(now.temperature, now.lambda_)
+        _take_move(space)
+        _take_typed(space)
+        if _is_valid(st.session_state.get(st.session_state[_BOX][0])):
+            now, seen = position(space), len(space.analysis().labelled_rows)
+            space.change(adopted=(float(now.temperature), now.lambda_, seen), method="manual")
 
     doubted = bool(exploration.weight_doubts(view.analysis))
-    st.number_input(
+    # The box has no limits of its own: with them, the browser would keep a bad T to itself, and
+    # the button would adopt the previous one.
+    typed = st.number_input(
         "Temperature T",
-        *settings.TEMPERATURES,
         value=None,
         step=0.1,
         format="%.4g",
-        key=_box_key(),
-        on_change=_take_typed,
+        key=_box_key(view.settings.t),
+        on_change=partial(_take_typed, space),
         placeholder=f"best: {number(at.temperature)}",
         width=118,
         help=f"{TERMS['Temperature']} Left empty, it follows the valley.",
@@ -160,29 +168,39 @@ def choice_controls(view: View, at: Position) -> None:
     st.button(
         "Follow the valley",
         key="follow",
-        disabled=settings.get("t") is None,
-        on_click=settings.put,
-        args=["t", None],
+        disabled=view.settings.t is None,
+        on_click=space.change,
+        kwargs={"t": None},
     )
     st.button(
-        f"Adopt {choice_words(at.temperature, at.lambda_)}",
+        f"Adopt {choice_words(at.temperature, at.lambda_)}" if _is_valid(typed) else "Adopt",
         type="secondary" if doubted else "primary",
         key="adopt",
         on_click=adopt,
     )
     with st.container(key="adopted", width="stretch"):
-        if (adopted := view.adopted) is not None:
-            used = "Every page uses it" if settings.get("method") == "manual" else "It is kept"
-            words = choice_words(adopted.temperature_, adopted.lambda_)
+        if not _is_valid(typed):
+            st.markdown(":red[:material/error:] T must be above 0. Nothing was adopted.")
+        elif (choice := view.settings.adopted) is not None:
+            used = "Every page uses it" if view.settings.method == "manual" else "It is kept"
+            words = choice_words(*choice[:2])
             st.markdown(
                 f":green[:material/check_circle:] **Adopted: {words}.** {used} as “Your choice”."
             )
         elif doubted:
-            st.markdown(":orange[:material/warning:] The weights fail, so this T is a guess.")
+            st.markdown(
+                ":orange[:material/warning:] The importance weights fail, so this T is a guess."
+            )
 
 
-def variate_controls(analysis: Analysis, at: Position) -> None:
+def variate_controls(view: View, at: Position) -> None:
     with st.container(horizontal=True, gap="medium"):
-        st.toggle("Weights average one", key="weight_variate", help="The first control variate.")
-        st.toggle("Source confidence", key="confidence_variate", help="The second control variate.")
-    show.chart(explorer.spread_figure(exploration.trade_off(analysis, at.variates)), "spread")
+        st.toggle(
+            "Weights average one", help="The first control variate.", **view.bind("weight_variate")
+        )
+        st.toggle(
+            "Source confidence",
+            help="The second control variate.",
+            **view.bind("confidence_variate"),
+        )
+    show.chart(explorer.spread_figure(exploration.trade_off(view.analysis, at.variates)), "spread")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -13,9 +14,9 @@ from transcal_core.projects.from_data import as_project
 from transcal_core.projects.project import Project
 from transcal_core.projects.records import DEFAULT_TOLERANCE
 from transcal_core.views import history
-from transcal_ui import settings, show
-from transcal_ui.frame import View
+from transcal_ui import show
 from transcal_ui.shelf import SHELF, keep_minutes
+from transcal_ui.view import View
 from transcal_ui.workspace import Workspace
 
 Said = tuple[list[str], Sequence[Notice]]
@@ -29,7 +30,7 @@ def draw(view: View) -> None:
     if project is None:
         _save(view)
     else:
-        _download(project)
+        _download(space, project)
         for cell, form in zip(show.grid("pair", "add", 2), (_add_batch, _add_labels), strict=True):
             with cell:
                 form(space, project)
@@ -52,7 +53,11 @@ def _save(view: View) -> None:
         "A project holds these validation rows as its reference, and every batch, label and "
         "result that follows. Save one, add to it here, and download it to keep it."
     )
-    analysis = view.dataset.analysis(settings.of(None) | {"labels": True})
+    # A project gets every label, also those that are switched off just now.
+    work = view.workspace.work()
+    analysis = view.dataset.analysis(
+        replace(work, settings=replace(work.settings, labels=True, sample=True))
+    )
     with st.form("save", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         metric = st.selectbox(
             "Alert on", list(analysis.source_metrics), format_func=history.title_of, width=180
@@ -71,7 +76,7 @@ def _save(view: View) -> None:
         _attempt(save)
 
 
-def _download(project: Project) -> None:
+def _download(space: Workspace, project: Project) -> None:
     if project.folder is None:
         show.caption(
             f"It is in memory only, until {keep_minutes():g} minutes after its last tab is closed. "
@@ -80,14 +85,12 @@ def _download(project: Project) -> None:
     else:
         show.caption("What you add here is saved in the folder that the dashboard was started on.")
     name = re.sub(r"[^\w.-]+", "-", project.settings.name).strip("-.") or "project"
-    st.download_button(
+    show.download(
         "Download the project",
-        project.pack,
+        space.later(lambda dataset, _: dataset.project and dataset.project.pack()),
         f"{name}.zip",
         "application/zip",
-        on_click="ignore",
         type="primary" if project.folder is None else "secondary",
-        icon=":material/download:",
     )
 
 

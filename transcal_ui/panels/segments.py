@@ -3,10 +3,11 @@
 import streamlit as st
 
 from transcal_core.analysis.segments import segment_columns, segment_table
+from transcal_core.views.blocks import Details
 from transcal_core.views.figures.segments import segments_figure
 from transcal_core.views.segments import all_clear, failures, groups_table, method_note
-from transcal_ui import settings, show
-from transcal_ui.frame import View
+from transcal_ui import show
+from transcal_ui.view import View
 
 
 def draw(view: View) -> None:
@@ -18,7 +19,7 @@ def draw(view: View) -> None:
             "itself. The demo “Sites and dates” has two."
         )
         return
-    columns, period = _choose(is_time)
+    columns, period = _choose(view, is_time)
     segments = analysis.once(
         ("segments", *columns, period, analysis.chosen),
         lambda: segment_table(analysis, *columns, period=period),
@@ -29,33 +30,25 @@ def draw(view: View) -> None:
         st.info(show.plain(all_clear(segments)))
     show.chart(segments_figure(segments, analysis.chosen.method), "segments")
     show.caption(method_note(segments))
-    with st.expander("The groups as a table"):
-        show.table(groups_table(segments))
+    show.blocks([Details("The groups as a table", lambda: [groups_table(segments)])])
 
 
-def _choose(is_time: dict[str, bool]) -> tuple[list[str], str | None]:
-    """Draw the controls, and return the columns and the period. The choice is a setting."""
+def _choose(view: View, is_time: dict[str, bool]) -> tuple[list[str], str | None]:
+    """Draw the controls, and return the columns and the period."""
+    settings, names = view.settings, list(is_time)
+    group = settings.group if settings.group in names else names[0]
+    others = [name for name in names if name != group]
+    cross = settings.cross if settings.cross in others else None
+    columns = [name for name in (group, cross) if name is not None]
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        names = list(is_time)
-        if settings.get("group") not in names:
-            settings.put("group", names[0])
-        columns = [st.selectbox("Group by", names, key="group", width=240)]
-        others = [name for name in names if name not in columns]
-        if settings.get("cross") not in others:
-            settings.put("cross", None)
+        st.selectbox("Group by", names, width=240, **view.bind("group", shown=group))
         if others:
-            cross = st.selectbox(
-                "Crossed with", others, None, key="cross", placeholder="Nothing", width=240
-            )
-            if cross is not None:
-                columns.append(cross)
+            bound = view.bind("cross", shown=cross)
+            st.selectbox("Crossed with", others, None, placeholder="Nothing", width=240, **bound)
         if not any(is_time[name] for name in columns):
             return columns, None
-        period = st.segmented_control(
-            "Period",
-            ["auto", "day", "week", "month"],
-            key="period",
-            required=True,
-            format_func=str.capitalize,
+        periods = ["auto", "day", "week", "month"]
+        st.segmented_control(
+            "Period", periods, required=True, format_func=str.capitalize, **view.bind("period")
         )
-    return columns, None if period == "auto" else period
+    return columns, None if settings.period == "auto" else settings.period

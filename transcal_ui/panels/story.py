@@ -1,21 +1,23 @@
 """The talk: one scene that fills the window, and the way to the others."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import streamlit as st
-from streamlit.errors import StreamlitPageNotFoundError
 
 from transcal_core.views.talk import drawings
-from transcal_core.views.talk.scenes import SCENES, Slide
-from transcal_ui import settings
+from transcal_core.views.talk.parts import Slide
+from transcal_core.views.talk.scenes import SCENES
+from transcal_ui import show
+from transcal_ui.view import View
+from transcal_ui.workspace import Workspace
 
-_STYLE = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
+_STYLE, _KEYS = (Path(__file__).with_suffix(each).read_text("utf-8") for each in (".css", ".js"))
 _SHOWINGS = "talk-showings"
 
 
 def fill_the_window() -> None:
     st.html(f"<style>{_STYLE}{drawings.STYLE}</style>")
+    st.html(f"<script>{_KEYS}</script>", unsafe_allow_javascript=True)
 
 
 def drawing(slide: Slide) -> None:
@@ -24,20 +26,18 @@ def drawing(slide: Slide) -> None:
     st.html(f'<div class="drawing" data-showing="{showing}"><div>{slide.drawing}</div></div>')
 
 
-def _step(by: int) -> None:
-    settings.put("scene", min(max(settings.get("scene") + by, 1), len(SCENES)))
+def _step(space: Workspace, by: int) -> None:
+    space.change(scene=min(max(space.settings.scene + by, 1), len(SCENES)))
 
 
 def _replay() -> None:
     st.session_state[_SHOWINGS] = st.session_state.get(_SHOWINGS, 0) + 1
 
 
-def controls(name: str, slide: Slide) -> None:
-    current = settings.get("scene")
+def controls(view: View, slide: Slide) -> None:
+    space, current, name = view.workspace, view.settings.scene, show.plain(view.dataset.data.name)
     with st.container(key="talk-controls", horizontal=True, vertical_alignment="center"):
-        # A page that is run as a script of its own has no others to link to.
-        with suppress(StreamlitPageNotFoundError):
-            st.page_link("app.py", label="Leave the talk", icon=":material/close:")
+        show.link("app.py", "Leave the talk", "close", space.link)
         st.caption(f"{name} · {current} of {len(SCENES)}", width="stretch")
         with st.container(horizontal=True, width="content", vertical_alignment="center"):
             if slide.moves:
@@ -48,8 +48,8 @@ def controls(name: str, slide: Slide) -> None:
                     str(number),
                     key=f"scene-{number}",
                     type="primary" if number == current else "secondary",
-                    on_click=settings.put,
-                    args=["scene", number],
+                    on_click=space.change,
+                    kwargs={"scene": number},
                 )
         with st.container(horizontal=True, width="content"):
             for label, by, arrow in (("Back", -1, "Left"), ("Next", 1, "Right")):
@@ -60,5 +60,5 @@ def controls(name: str, slide: Slide) -> None:
                     shortcut=arrow,
                     disabled=not 1 <= current + by <= len(SCENES),
                     on_click=_step,
-                    args=[by],
+                    args=[space, by],
                 )

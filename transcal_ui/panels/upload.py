@@ -1,20 +1,24 @@
 """Taking in files. Whatever goes wrong, the data that is loaded stays."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from datetime import date
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from transcal_core.base.errors import InputError
+from transcal_core.data import ShiftData
 from transcal_core.data.labels import LABEL_KINDS
 from transcal_core.data.names import split_names
 from transcal_core.data.roles.assignments import RoleGuess
 from transcal_core.data.score_kinds import KINDS
 from transcal_core.data.user_array import listed
-from transcal_core.io.datasets import load_each
+from transcal_core.io.datasets import load_with_label_files
 from transcal_core.io.loading import Loader
 from transcal_core.io.options import ReadOptions
 from transcal_core.io.readers.parsing import parsing_once
@@ -22,8 +26,12 @@ from transcal_core.io.readers.sources import Upload
 from transcal_core.projects.store import is_packed_project
 from transcal_ui import show
 from transcal_ui.option_names import BOXES, ROLES_TITLE
+from transcal_ui.panels import late_labels
 from transcal_ui.panels.project import open_project
 from transcal_ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from transcal_core.io.dated_log import DatedLog
 
 _OFFERED_COLUMNS = 500
 
@@ -43,6 +51,9 @@ class _Attempt:
     columns: list[str] = field(default_factory=list)
     keys: list[str] = field(default_factory=list)
     errors: list[InputError] = field(default_factory=list)
+    log: "DatedLog | None" = None
+    """Set if the one file is a log that can be split by date."""
+    first_target_day: date | None = None
 
 
 @dataclass
@@ -70,7 +81,8 @@ def uploader(space: Workspace) -> None:
         accept_multiple_files=True,
         key=f"files-{uploads.box}",
         help="One file or several: .npz, .npy, CSV, TSV, Parquet, Arrow, JSON Lines, .xlsx, "
-        ".safetensors or a zip of these. Files that are each whole become separate data sets.",
+        ".safetensors or a zip of these. Files that are each whole become separate data sets. "
+        "A file of ids and labels is joined to the target rows.",
     )
     if [file.file_id for file in files] != uploads.ids:
         _take(space, uploads, files)
@@ -78,7 +90,7 @@ def uploader(space: Workspace) -> None:
     if reading and reading is uploads.loaded and space.active not in reading.keys:
         reading = None
     if reading and reading.errors:
-        for error in reading.errors:
+        for error in reading.errors if reading.log is None or reading.first_target_day else ():
             show.error(error)
         show.caption(f"Nothing has changed: you are still looking at {space.title(space.active)}.")
     elif reading:
@@ -86,8 +98,8 @@ def uploader(space: Workspace) -> None:
         notices = space[space.active].data.notices
         layouts = [notice.message for notice in notices if notice.code == "layout-recognised"]
         st.success(show.plain(" ".join([f"Loaded {titles}.", *layouts])))
-    while space.messages:
-        st.info(show.plain(space.messages.pop(0)))
+    if reading and reading.log is not None and reading.errors:
+        _split_form(space, uploads, reading, files)
     if reading and reading.files:
         _form(space, uploads, reading, files)
     elif space.active in space.own:
@@ -103,6 +115,9 @@ def _take(space: Workspace, uploads: _Uploads, files: Sequence[UploadedFile]) ->
             space.messages += open_project(space, packed)[0]
         except InputError as error:
             uploads.refused = _Attempt([], "project", errors=[error.detached()])
+        st.rerun()
+    if rounds and late_labels.take(space, [file for added in rounds for file in added]):
+        _keep(uploads, uploads.loaded, files)
         st.rerun()
     ids, current, readings = [file.file_id for file in files], list[Upload](), list[_Attempt]()
     for added in reversed(rounds):
@@ -143,13 +158,54 @@ def _read(space: Workspace, reading: _Attempt) -> bool:
     loader = Loader(ReadOptions(reading.roles, **reading.options))
     try:
         with st.spinner("Reading the files", show_time=True):
-            sets = load_each(reading.files, loader.load)
-            reading.keys, reading.errors = space.add(sets, replacing=reading.keys), []
+            reading.keys = space.add(_data_sets(reading, loader), replacing=reading.keys)
+            reading.errors = []
     except InputError as error:
         reading.errors = [error.detached()]
+        reading.log = reading.log or _as_log(reading, loader)
     reading.guesses = loader.guesses or reading.guesses
     reading.columns = loader.other_columns or reading.columns
     return not reading.errors
+
+
+def _data_sets(reading: _Attempt, loader: Loader) -> list[ShiftData]:
+    if reading.log is not None and reading.first_target_day is not None:
+        return [reading.log.split(reading.first_target_day, loader)]
+    return load_with_label_files(reading.files, loader)
+
+
+def _as_log(reading: _Attempt, loader: Loader) -> "DatedLog | None":
+    """Return the one refused file as a log with dates and labels, if that is what it is."""
+    labels = [guess.key for guess in loader.guesses if guess.role == "labels"]
+    if len(reading.files) == len(labels) == 1 and all(g.role != "split" for g in loader.guesses):
+        with suppress(InputError):
+            # Imported here, since it brings pandas, which the first page does not otherwise need.
+            module = import_module("transcal_core.io.dated_log")
+            log: DatedLog | None = module.DatedLog.read(reading.files[0], labels[0], loader.options)
+            return log
+    return None
+
+
+def _split_form(
+    space: Workspace, uploads: _Uploads, reading: _Attempt, files: Sequence[UploadedFile]
+) -> None:
+    log = reading.log
+    assert log is not None
+    with st.form(f"split-{reading.form}"):
+        st.markdown(
+            show.plain(
+                f"This looks like one log. It can be split by its column “{log.column}”: the "
+                "labelled rows before a day become the reference, and the rest are the target."
+            )
+        )
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            span = (log.days.min().date(), log.days.max().date())
+            day = st.date_input("The target begins on", log.first_target_day, *span, width=200)
+            if st.form_submit_button("Split the log", type="primary"):
+                reading.first_target_day = day
+                if _read(space, reading):
+                    _keep(uploads, reading, files)
+                st.rerun()
 
 
 def _keep(uploads: _Uploads, reading: _Attempt | None, files: Sequence[UploadedFile]) -> None:

@@ -1,30 +1,37 @@
-"""The advice, and the findings behind it beside the main methods."""
+"""The way to carry out the advice."""
 
 import streamlit as st
 
-from transcal_core.views import summary
-from transcal_core.views.tables import side_by_side
-from transcal_core.views.verdict import next_step, verdict_of
+from transcal_core.methods.table import title_of
 from transcal_ui import show
-from transcal_ui.frame import View
+from transcal_ui.panels import labelling
+from transcal_ui.view import View
 
 
-def advice(view: View) -> None:
-    action = view.analysis.advice.action
-    box = st.info if action == "apply" else st.success
-    if view.calibrator.warnings_against():
-        box = st.warning
-    icon = "report" if action == "investigate" else "lightbulb"
-    box(show.plain(next_step(view.analysis)), icon=f":material/{icon}:")
-
-
-def verdict(view: View) -> None:
-    analysis = view.analysis
-    left, right = show.grid("pair", "verdict", 2)
-    with left:
-        show.heading("What was found", "Estimated")
-        show.points(summary.verdict_points(analysis))
-        show.caption(verdict_of(analysis).caveat)
-    with right:
-        show.heading("Side by side", "ECE")
-        show.table(side_by_side(analysis))
+def next_steps(view: View) -> None:
+    """Offer the control or the page that carries out the advice."""
+    space, advice, assessment = view.workspace, view.analysis.advice, view.analysis.assessment
+    with st.container(horizontal=True, vertical_alignment="center", key="next-steps"):
+        if (better := advice.better_method) is not None:
+            st.button(
+                f"Use “{title_of(better)}”",
+                type="primary",
+                on_click=space.change,
+                kwargs={"method": better},
+            )
+        elif advice.action == "apply":
+            show.link("pages/6_Export.py", "Export the calibrator", "download", space.link)
+        elif advice.action == "investigate":
+            show.link("pages/2_Shift.py", "See what moved", "compare_arrows", space.link)
+        elif not view.analysis.labels.complete:
+            labelling.link(primary=advice.action == "label")
+        asked = advice.action == "label" and assessment.self_trained
+        if asked or view.settings.self_trained == "yes":
+            st.segmented_control(
+                "Was the model trained to be confident on these rows?",
+                ["yes", "no", "unknown"],
+                required=True,
+                format_func=str.capitalize,
+                help="Pseudo-labels, entropy minimisation and similar adaptation do that.",
+                **view.bind("self_trained", "page-self-trained"),
+            )

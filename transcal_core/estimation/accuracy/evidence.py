@@ -23,8 +23,8 @@ from transcal_core.estimation.accuracy.space import (
     logit_space,
 )
 from transcal_core.estimation.accuracy.threshold import above_cut
-from transcal_core.estimation.accuracy.tuning import Inputs
 from transcal_core.estimation.problem import Problem
+from transcal_core.estimation.tuning import Inputs
 
 # Shares of the logits' variance. Features that explain less than the first are not the model's;
 # those that explain the second are its last layer, give or take rounded scores.

@@ -12,9 +12,9 @@ from transcal_core.estimation.accuracy.estimates import balanced_confidence, pro
 from transcal_core.estimation.accuracy.evidence import gather_evidence, second_opinion
 from transcal_core.estimation.accuracy.label_free import how_far_moved
 from transcal_core.estimation.accuracy.neighbours import VOTERS
-from transcal_core.estimation.accuracy.tuning import ROW_SIGNALS
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
+from transcal_core.estimation.tuning import ROW_SIGNALS
 
 # Until validation rows show otherwise, confidence is right as it is and the vote adds nothing.
 _PRIOR_MEAN, _PRIOR_DEVIATION = np.array([0.0, 1.0, 0.0]), 0.3

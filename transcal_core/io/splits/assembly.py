@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -166,11 +167,11 @@ def _read_ids(slots: dict[str, list[Piece]], split: str) -> UserArray | None:
     return first
 
 
-def _read_extras(slots: dict[str, list[Piece]]) -> Any:
-    """Return the target rows' extra columns as a DataFrame, or None."""
-    pieces = [piece for slot, found in slots.items() if slot.startswith(TARGET) for piece in found]
+def _read_extras(slots: dict[str, list[Piece]], split: str) -> Any:
+    """Return one split's extra columns as a DataFrame, or None."""
+    pieces = [piece for slot, found in slots.items() if slot.startswith(split) for piece in found]
     tables = {each[0]: each for each in pieces if each[0].draft and each[0].draft.columns.extras}
-    arrays = _by_series(slots.get(f"{TARGET}_{EXTRA}", []))
+    arrays = _by_series(slots.get(f"{split}_{EXTRA}", []))
     if not tables and not arrays:
         return None
     import pandas as pd
@@ -223,4 +224,12 @@ def read_fields(
             fields[slot] = unchecked
     for split in (TRAIN, VAL):
         _read_ids(slots, split)
-    return fields | {"target_ids": _read_ids(slots, TARGET), "target_columns": _read_extras(slots)}
+    fields |= {
+        "target_ids": _read_ids(slots, TARGET),
+        "target_columns": _read_extras(slots, TARGET),
+    }
+    if fields["target_columns"] is not None:
+        # They only serve to show what moved, so files that do not line up just go without.
+        with suppress(InputError):
+            fields["source_val_columns"] = _read_extras(slots, VAL)
+    return fields

@@ -65,7 +65,10 @@ def explorer_data(
                 _diagram_chart(frames[0]),
             ],
         },
-        "frames": [_frame(frame, values[i], errors, i) for i, frame in enumerate(frames)],
+        "frames": [
+            _frame(frame, values[i], errors, i, landscape.surface.temperatures)
+            for i, frame in enumerate(frames)
+        ],
     }
 
 
@@ -104,7 +107,7 @@ def _heights(counts: Ints) -> Spec:
     return {"y": [*_short(np.log10(1.0 + counts), 2), 0]}
 
 
-def _frame(frame: Frame, row: Floats, errors: TradeOff, index: int) -> Spec:
+def _frame(frame: Frame, row: Floats, errors: TradeOff, index: int, axis: Floats) -> Spec:
     estimates = percent(min(max(frame.raw_accuracy, 0.0), 1.0)), percent(frame.weighted_ece)
     accuracy, weighted_ece = ("Unreliable",) * 2 if errors.doubts else estimates
     texts = [number(frame.temperature), accuracy, f"{frame.effective_rows:,.0f}", weighted_ece]
@@ -117,7 +120,7 @@ def _frame(frame: Frame, row: Floats, errors: TradeOff, index: int) -> Spec:
         "lambda": f"{frame.lambda_:.2f}",
         "point": [frame.temperature, frame.lambda_, height],
         "texts": texts,
-        "warning": _warning(frame),
+        "warning": _warning(frame, axis),
         "spreads": _spreads(errors, index),
         "charts": [
             [_heights(frame.histogram.right), _heights(frame.histogram.wrong)],
@@ -127,7 +130,9 @@ def _frame(frame: Frame, row: Floats, errors: TradeOff, index: int) -> Spec:
     }
 
 
-def _warning(frame: Frame) -> str:
+def _warning(frame: Frame, axis: Floats) -> str:
+    if not axis[0] / 1.01 <= frame.temperature <= axis[-1] * 1.01:
+        return f"T = {number(frame.temperature)} is off the map, so its marker stays at the edge."
     if not -1e-9 <= frame.raw_accuracy <= 1 + 1e-9:
         return f"The raw accuracy estimate is {frame.raw_accuracy:.3g}, which no accuracy can be."
     if frame.effective_rows < FEW_EFFECTIVE_ROWS:
@@ -181,6 +186,8 @@ def _trade_off_chart(errors: TradeOff) -> Spec:
         ("Bias, estimated", errors.bias, _BLUE),
         ("Spread", errors.spreads[errors.variates], _SPREAD),
     ]
+    if errors.variates != NEITHER:
+        curves.append(("Spread without variates", errors.spreads[NEITHER], style.NEUTRAL))
     if errors.measured_error is not None:
         curves.append(("Error, measured", errors.measured_error, style.TRUTH))
     traces = [
@@ -211,7 +218,7 @@ def _weights_chart(frames: list[Frame]) -> Spec:
         automargin=False,
     )
     traces = [each | {"hovertemplate": "", "hoverinfo": "skip"} for each in weight_traces(first)]
-    return _chart("The weights, raised to λ", traces, weight_axis(first, "Weight"), yaxis)
+    return _chart("Importance weights, raised to λ", traces, weight_axis(first, "Weight"), yaxis)
 
 
 def _slice_chart(landscape: Landscape) -> Spec:

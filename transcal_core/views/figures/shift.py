@@ -36,11 +36,11 @@ def weight_traces(histogram: WeightHistogram) -> list[Spec]:
 
 def weight_axis(histogram: WeightHistogram, title: str) -> Spec:
     span = np.log10(histogram.edges[[0, -1]])
-    ticks = (
-        {"dtick": int(np.ceil((span[1] - span[0]) / 4))}
-        if span[1] - span[0] > 2
-        else {"dtick": "D2"}
-    )
+    ticks: Spec = {"dtick": int(np.ceil((span[1] - span[0]) / 4))}
+    if span[1] - span[0] <= 2:
+        # Plotly would label these 5, 1, 2, leaving out the power of ten.
+        values = np.outer([0.01, 0.1, 1, 10, 100], [1, 2, 5]).ravel().tolist()
+        ticks = {"tickvals": values, "ticktext": [f"{v:g}" for v in values], "automargin": False}
     return style.axis(
         title, type="log", range=span.tolist(), exponentformat="power", tickangle=0, **ticks
     )
@@ -49,7 +49,7 @@ def weight_axis(histogram: WeightHistogram, title: str) -> Spec:
 def weight_figure(histogram: WeightHistogram, title: str) -> go.Figure:
     return style.figure(
         weight_traces(histogram),
-        290,
+        340,
         xaxis=weight_axis(histogram, title),
         yaxis=style.axis("Validation rows", rangemode="tozero"),
     )
@@ -72,8 +72,11 @@ def map_figure(
         )
     ]
     hidden = style.axis(showticklabels=False, showgrid=False)
+    across = style.axis(
+        "← like the source · like the target →", showticklabels=False, showgrid=False
+    )
     return style.figure(
-        traces, 340, xaxis=hidden, yaxis=hidden, margin={"l": 4, "r": 4, "t": 34, "b": 4}
+        traces, 340, xaxis=across, yaxis=hidden, margin={"l": 4, "r": 4, "t": 34, "b": 34}
     )
 
 
@@ -113,7 +116,7 @@ def class_mix_figure(shares: ClassShares) -> go.Figure:
 def estimates_figure(assessment: Assessment, source: float, truth: float | None) -> go.Figure:
     """Put every estimate of target accuracy on one axis, with the truth if it is known."""
     colour = style.colour_of("auto")
-    names = ["Recommended", *(each.title for each in assessment.estimates)]
+    names = ["Auto", *(each.title for each in assessment.estimates)]
     span = [-0.5, len(names) - 0.5]
     low, high = assessment.interval
     traces = [
@@ -126,7 +129,10 @@ def estimates_figure(assessment: Assessment, source: float, truth: float | None)
             hovertemplate="%{x:.1%}<extra></extra>",
         )
     ]
-    for used, name, symbol in ((True, "Counted", "circle"), (False, "Not counted", "circle-open")):
+    for used, name, symbol in (
+        (True, "Used by Auto", "circle"),
+        (False, "For comparison", "circle-open"),
+    ):
         group = [(i, e) for i, e in enumerate(assessment.estimates, 1) if e.used == used]
         if group:
             traces.append(

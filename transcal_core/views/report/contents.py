@@ -3,9 +3,10 @@
 from importlib.metadata import version
 from pathlib import Path
 
-from transcal_core.analysis import exploration, rules
+from transcal_core.analysis import exploration
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.rules import Rule
+from transcal_core.analysis.shift_view import too_few_rows
 from transcal_core.base.atomic_path import atomic_path
 from transcal_core.base.binning import DEFAULT_BINS, Scheme
 from transcal_core.estimation.control_variates import BOTH
@@ -14,30 +15,13 @@ from transcal_core.methods.calibrator import Calibrator
 from transcal_core.methods.table import title_of
 from transcal_core.projects.from_data import timeline
 from transcal_core.projects.project import Project
-from transcal_core.views import summary
-from transcal_core.views.decision import PROMISE_CAVEAT, decision_table, how_chosen, tell
-from transcal_core.views.exploration import doubts_note, valley_note
-from transcal_core.views.figures.decision import errors_figure, risk_figure
+from transcal_core.views.blocks import Block, Notices, Points, Text, caption
+from transcal_core.views.exploration import doubts_note, valley_note, variates_note
 from transcal_core.views.figures.explorer import explorer_data
-from transcal_core.views.figures.reliability import reliability_figure
 from transcal_core.views.glossary import TERMS
-from transcal_core.views.report.binary import binary_sections, class_sections
-from transcal_core.views.report.document import (
-    box,
-    bullets,
-    cards,
-    chart,
-    definitions,
-    page,
-    section,
-    slider,
-    table,
-    tag,
-)
-from transcal_core.views.report.history import over_time
-from transcal_core.views.report.shift import shift_sections
+from transcal_core.views.report.document import as_html, page, section, slider, tag
+from transcal_core.views.sections import decision, history, overview, shift
 from transcal_core.views.tables import method_table, splits_table
-from transcal_core.views.verdict import verdict_of
 
 
 def save_report(analysis: Analysis, path: str | Path) -> None:
@@ -63,77 +47,57 @@ def render_report(
     project: Project | None = None,
 ) -> str:
     """Return the whole report as HTML. `project` is the one that the data is a batch of."""
-    name, calibrator, verdict = analysis.data.name, analysis.calibrator, verdict_of(analysis)
+    name, calibrator = analysis.data.name, analysis.calibrator
+    sections: dict[str, list[Block]] = {
+        "What was found": overview.findings(analysis),
+        "The positive class": (
+            overview.diagrams(analysis, bins, scheme, positive=True) if analysis.is_binary else []
+        ),
+        "Decisions by class": overview.decisions(analysis),
+        "Over time": _over_time(project or timeline(analysis)),
+        "Confidence against accuracy": overview.diagrams(analysis, bins, scheme),
+        "The decision": decision.answer(analysis, rule) + decision.detail(analysis, rule),
+        "How far the data moved": _shift(analysis),
+    }
+    notices = analysis.notices(calibrator)
     document = page(
         f"Calibration report: {name}",
         tag("p", "TransCal Studio · calibration report", "brand"),
         tag("h1", name),
-        tag("p", verdict.headline, "lead"),
-        cards(summary.cards(analysis, bins, scheme)),
-        tag(
-            "p", verdict.next_step, "advice warning" if calibrator.warnings_against() else "advice"
-        ),
-        section("What was found", definitions(summary.verdict_points(analysis))),
-        *binary_sections(analysis, bins, scheme),
-        *over_time(project or timeline(analysis)),
-        _diagrams(analysis, bins, scheme),
-        *class_sections(analysis),
-        _decision(analysis, calibrator, rule),
-        *shift_sections(analysis),
-        *_surface(analysis),
-        section("Every method", table(method_table(analysis))),
-        _caveats(analysis, calibrator),
+        *as_html(overview.answer(analysis, bins, scheme)),
+        *(section(title, content) for title, content in sections.items() if content),
+        _surface(analysis),
+        section("Every method", [method_table(analysis)]),
+        section("Notices", [Notices(notices)]) if notices else "",
         _settings(analysis, calibrator, bins, scheme),
-        section("Terms", definitions(TERMS.items())),
+        section("Terms", [Points(list(TERMS.items()))]),
     )
     return str(document)
 
 
-def _diagrams(analysis: Analysis, bins: int, scheme: Scheme) -> str:
-    titles = {False: "Before", True: f"After: {title_of(analysis.chosen.method)}"}
-    charts = [
-        chart(reliability_figure(analysis.diagram(calibrated, bins=bins, scheme=scheme)), title)
-        for calibrated, title in titles.items()
-    ]
-    caption = tag("p", summary.diagram_caption(analysis), "note")
-    return section("Confidence against accuracy", box("pair", *charts), caption)
+def _over_time(project: Project | None) -> list[Block]:
+    if project is None or not (batches := project.batches):
+        return []
+    parts = (history.answer, history.over_time, history.other_metrics, history.table)
+    settings = project.settings
+    return [block for part in parts for block in part(batches, settings, settings.metric)]
 
 
-def _decision(analysis: Analysis, calibrator: Calibrator, rule: Rule) -> str:
-    outcomes = rules.before_and_after(analysis, calibrator, rule)
-    before, after = (rules.curve(analysis, each) for each in (analysis.fit("none"), calibrator))
-    return section(
-        "The decision",
-        tag(
-            "p", f"{tell(outcomes['After'], rule)} {how_chosen(analysis, rule, outcomes['After'])}"
-        ),
-        table(decision_table(outcomes, rule)),
-        box(
-            "pair",
-            chart(errors_figure(outcomes, calibrator.method, after.measured)),
-            chart(risk_figure(before, after, calibrator.method, outcomes["After"])),
-        ),
-    )
+def _shift(analysis: Analysis) -> list[Block]:
+    content, shifts = shift.answer(analysis), analysis.feature_shifts
+    if too_few_rows(analysis.data):
+        return content
+    content += shift.features(analysis, shifts[0]) if shifts else []
+    return content + shift.estimates(analysis) + shift.weights(analysis)
 
 
-def _surface(analysis: Analysis) -> list[str]:
-    landscape = exploration.landscape(analysis)
+def _surface(analysis: Analysis) -> str:
     frames = exploration.frames(analysis, "one-bin", BOTH, None)
-    data = explorer_data(landscape, frames, exploration.trade_off(analysis))
-    return [
-        section(
-            "TransCal's estimate over T and λ",
-            tag("p", valley_note(analysis)),
-            tag("p", doubts_note(analysis), "note"),
-            slider(data, exploration.valley_of(analysis).chosen),
-        )
-    ]
-
-
-def _caveats(analysis: Analysis, calibrator: Calibrator) -> str:
-    notices = [str(each) for each in analysis.notices(calibrator)]
-    points = dict.fromkeys([PROMISE_CAVEAT, verdict_of(analysis).caveat, *notices])
-    return section("Caveats", bullets(points))
+    data = explorer_data(exploration.landscape(analysis), frames, exploration.trade_off(analysis))
+    start = exploration.valley_of(analysis).chosen
+    notes = f"{doubts_note(analysis)} {variates_note(analysis, start)}".strip()
+    content = [Text(valley_note(analysis)), caption(notes)]
+    return section("TransCal's estimate over T and λ", content, slider(data, start))
 
 
 def _settings(analysis: Analysis, calibrator: Calibrator, bins: int, scheme: Scheme) -> str:
@@ -143,7 +107,7 @@ def _settings(analysis: Analysis, calibrator: Calibrator, bins: int, scheme: Sch
         fitted_on += f"; a sample of {len(sample.rows):,} is left out of what is measured"
     settings = {
         "Method": f"{title_of(calibrator.method)} ({calibrator.method})",
-        "Weights": analysis.weights.kind,
+        "Importance weights": analysis.weights.kind,
         "Target class mix": _mix_in_words(mix),
         "Bins": f"{bins}, {scheme}",
         "Labels used to fit": fitted_on,
@@ -151,7 +115,7 @@ def _settings(analysis: Analysis, calibrator: Calibrator, bins: int, scheme: Sch
         "Version": version("transcal-studio"),
     }
     return section(
-        "Data and settings", table(splits_table(analysis.data)), definitions(settings.items())
+        "Data and settings", [splits_table(analysis.data), Points(list(settings.items()))]
     )
 
 

@@ -66,8 +66,10 @@ def _macros() -> Any:
     return environment.from_string(source).module
 
 
-def hundred(right: int, figures: Sequence[Figure]) -> str:
-    return str(_macros().hundred(right, figures))
+def hundred(
+    right: int, figures: Sequence[Figure], words: tuple[str, str] = ("right", "wrong")
+) -> str:
+    return str(_macros().hundred(right, figures, *words))
 
 
 def cases(old: NDArray[Any], new: NDArray[Any]) -> str:
@@ -105,14 +107,12 @@ def histogram(diagram: Diagram, figures: Sequence[Figure]) -> str:
     return str(_macros().histogram(diagram.rows.tolist(), figures))
 
 
-def bars(rows: Sequence[Bar], likely: tuple[float, float]) -> str:
-    """Draw a bar a row, with the estimate's range behind the third and those below it."""
-    return str(_macros().bars(rows, *likely))
+def bars(rows: Sequence[Bar], likely: tuple[float, float], first_in_range: int = 3) -> str:
+    """Draw a bar a row, with the estimate's range behind one of them and those below it."""
+    return str(_macros().bars(rows, *likely, first_in_range))
 
 
-def diagram(
-    before: Diagram, after: Diagram | None, figures: Sequence[Figure], advice: str = ""
-) -> str:
+def diagram(before: Diagram, after: Diagram | None, figures: Sequence[Figure]) -> str:
     """Draw a dot a bin. With `after`, each dot travels from the bin that held the same ranks."""
     start, start_ranks = _dots(before)
     end, end_ranks = _dots(after or before)
@@ -122,7 +122,7 @@ def diagram(
     origins = start[np.abs(end_ranks[:, None] - start_ranks).argmin(axis=1)]
     moves = [] if after is None else np.hstack([origins, end]).tolist()
     ticks = [f"{tick:.0%}" for tick in np.linspace(lowest, 1, 3)]
-    return str(_macros().diagram(start.tolist(), moves, ticks, before.basis, figures, advice))
+    return str(_macros().diagram(start.tolist(), moves, ticks, before.basis, figures))
 
 
 def _dots(diagram: Diagram) -> tuple[Floats, Floats]:
@@ -144,3 +144,14 @@ def thousands(crowds: Sequence[Crowd]) -> str:
         for each in crowds
     ]
     return str(_macros().thousands(list(zip(crowds, blocks, strict=True))))
+
+
+def outcomes(groups: Sequence[tuple[str, int, str]]) -> str:
+    """Draw 1,000 dots. Each group is a kind of dot, a count and its name; the rest are plain."""
+    dots = [kind for kind, count, _ in groups for _ in range(count)]
+    blocks = np.array((dots + ["person"] * 1000)[:1000]).reshape(10, 100).tolist()
+    return str(_macros().outcomes(groups, blocks))
+
+
+def points(pairs: Sequence[tuple[str, str]]) -> str:
+    return str(_macros().points(pairs))

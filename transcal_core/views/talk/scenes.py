@@ -1,25 +1,20 @@
 """The scenes, in words that need no background. They only repeat what the analysis found."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import numpy as np
 
 from transcal_core.analysis import rules
-from transcal_core.analysis.advice import TOO_FEW_ROWS
-from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.decision import Outcome
 from transcal_core.analysis.quantity import Quantity
-from transcal_core.analysis.rules import Rule
 from transcal_core.analysis.shift_view import domain_map
 from transcal_core.base.reliability import Diagram
 from transcal_core.demos import DEMOS, demo_cases
 from transcal_core.views.feature_shifts import what_moved
 from transcal_core.views.formatting import basis_in_words, counted, in_words, percent, percent_range
 from transcal_core.views.glossary import TERMS
-from transcal_core.views.talk import drawings
+from transcal_core.views.talk import drawings, two_classes
 from transcal_core.views.talk.drawings import Bar, Crowd, Figure
-from transcal_core.views.verdict import next_step
+from transcal_core.views.talk.parts import Scene, Slide, Talk
+from transcal_core.views.talk.recommendation import recommendation
 
 _MOVED = {
     "none": "The new cases look like the old ones, which the model was built on.",
@@ -35,55 +30,12 @@ _GROUPS = 10
 _FEATURES = 3
 
 
-@dataclass(frozen=True)
-class Talk:
-    """What a talk is about."""
-
-    analysis: Analysis
-    rule: Rule
-    demo: str | None = None
-
-    @property
-    def raw(self) -> Analysis:
-        """The model as it is."""
-        return self.analysis.using("none")
-
-    @property
-    def label_free(self) -> Analysis:
-        """The model as it is, with no target label at all: not even a labelled sample."""
-        problem, options = self.analysis.problem, self.analysis.options
-        found = self.analysis.once(
-            "label-free", lambda: Analysis(problem.data, options, None, problem)
-        )
-        return found.using("none")
-
-
-@dataclass(frozen=True)
-class Slide:
-    lead: str
-    drawing: str
-    """HTML, with all text escaped."""
-    note: str
-    moves: bool = False
-
-
-@dataclass(frozen=True)
-class Scene:
-    title: str
-    tell: Callable[[Talk], Slide]
-
-
 def _mean_confidence(diagram: Diagram) -> float:
     return float(np.nansum(diagram.confidence * diagram.rows) / diagram.rows.sum())
 
 
 def _claim(talk: Talk) -> float:
     return _mean_confidence(talk.label_free.diagram())
-
-
-def _too_few(talk: Talk) -> str:
-    reason = talk.analysis.advice.reasons[0]
-    return reason.message if reason.code == TOO_FEW_ROWS else ""
 
 
 def _validated(talk: Talk) -> Slide:
@@ -103,16 +55,16 @@ def _validated(talk: Talk) -> Slide:
 
 def _moved(talk: Talk) -> Slide:
     analysis = talk.label_free
-    lead = _too_few(talk) or _MOVED[analysis.assessment.shift]
+    lead = talk.too_few or _MOVED[analysis.assessment.shift]
     about = DEMOS[talk.demo].description if talk.demo else ""
     if talk.demo and (cases := demo_cases(talk.demo)):
         return Slide(lead, drawings.cases(*cases), about)
     shifts = talk.analysis.feature_shifts
     if moved := [shift for shift in shifts if shift.moved][:_FEATURES]:
         note = f"Bars give the share of cases at each value. {about}"
-        lead = _too_few(talk) or f"The new cases differ from the old ones. {what_moved(shifts)}"
+        lead = talk.too_few or f"The new cases differ from the old ones. {what_moved(shifts)}"
         return Slide(lead, drawings.features(moved), note)
-    note = f"Each dot is one case. Cases that look alike to the model lie close together. {about}"
+    note = f"Each dot is one case. Dots further to the right look more like new cases. {about}"
     return Slide(lead, drawings.scatter(*domain_map(analysis)), note)
 
 
@@ -156,7 +108,7 @@ def _estimate(talk: Talk) -> Slide:
         finding = "It has probably dropped, but we cannot be sure."
     return Slide(
         f"Without a single label, we estimate that it is right {in_words(estimate)} of the time. "
-        f"{_too_few(talk) or finding}",
+        f"{talk.too_few or finding}",
         drawings.bars(_bars(talk), estimate.interval),
         "The estimate compares the new cases with the old ones, whose answers are known. If the "
         "right answers change while the cases look the same, it cannot see that.",
@@ -197,7 +149,7 @@ def _truth(talk: Talk) -> Slide:
 
 
 def _correction(talk: Talk) -> Slide:
-    analysis = talk.analysis
+    analysis = talk.advised
     before, after = (
         analysis.diagram(calibrated, bins=_GROUPS, scheme="equal-mass")
         for calibrated in (False, True)
@@ -205,10 +157,10 @@ def _correction(talk: Talk) -> Slide:
     gaps = {"as it is": analysis.metrics["ece_before"]}
     note = "Each dot is a group of cases. On the diagonal, it is right as often as it claims."
     if analysis.advice.action != "apply":
-        drawing = drawings.diagram(before, None, _gaps(gaps), next_step(analysis))
+        drawing = drawings.diagram(before, None, _gaps(gaps))
         return Slide(_NO_CORRECTION[analysis.advice.action], drawing, note)
     gaps = {"before": gaps["as it is"], "after": analysis.metrics["ece_after"]}
-    claim = _mean_confidence(analysis.without_labels().diagram(calibrated=True))
+    claim = float(analysis.scores(analysis.chosen).confidence.mean())
     effect = "Its answers stay the same."
     if analysis.chosen.temperature_ is None:
         changed = analysis.scores(analysis.chosen).prediction
@@ -218,7 +170,7 @@ def _correction(talk: Talk) -> Slide:
         f"We rescale its confidence, so that it claims {percent(claim, 0)} instead of "
         f"{percent(_claim(talk), 0)}. {effect}",
         drawings.diagram(before, after, _gaps(gaps)),
-        f"{note} {' '.join(each.advice for each in analysis.advice.reasons)}",
+        note,
         moves=True,
     )
 
@@ -236,18 +188,25 @@ def _gaps(gaps: dict[str, Quantity]) -> list[Figure]:
 
 
 def _decision(talk: Talk) -> Slide:
-    analysis = talk.analysis
+    analysis = talk.advised
     outcomes = rules.before_and_after(analysis, analysis.chosen, talk.rule)
     before = _crowd("As it is", outcomes["Before"])
     note = f"One dot is one case. The rule: {talk.rule}"
-    if analysis.advice.action != "apply":
+    after = _crowd("Corrected", outcomes["After"])
+    corrected = analysis.advice.action == "apply"
+    if not (after if corrected else before).automated:
+        return Slide(
+            "No case is sure enough to leave to the model, so every case goes to a person.",
+            drawings.thousands([before, after] if corrected else [before]),
+            note,
+        )
+    if not corrected:
         return Slide(
             f"Of 1,000 cases, the model decides {before.automated:,} by itself and gets "
             f"{before.words(before.wrong)} of them wrong.",
             drawings.thousands([before]),
             f"{note} {_NO_CORRECTION[analysis.advice.action]}",
         )
-    after = _crowd("Corrected", outcomes["After"])
     return Slide(
         f"In 1,000 cases, the correction takes unchecked mistakes from "
         f"{before.words(before.wrong)} to {after.words(after.wrong)}, and cases sent to a person "
@@ -271,11 +230,12 @@ def _crowd(name: str, outcome: Outcome | None) -> Crowd:
 
 
 SCENES = (
-    Scene("The model, as it was validated", _validated),
+    Scene("The model, as it was validated", _validated, two_classes.validated),
     Scene("What moved", _moved),
-    Scene("What the model claims", _claims),
-    Scene("What we estimate without labels", _estimate),
-    Scene("What is true, or likely", _truth),
+    Scene("What the model claims", _claims, two_classes.flagged),
+    Scene("What we estimate without labels", _estimate, two_classes.estimate),
+    Scene("What is true, or likely", _truth, two_classes.truth),
     Scene("The correction", _correction),
-    Scene("The decision", _decision),
+    Scene("The decision", _decision, two_classes.thousand),
+    Scene("What we recommend", recommendation),
 )

@@ -1,0 +1,1 @@
+"""Sections: functions from an analysis to the blocks that every front end renders."""

@@ -1,0 +1,54 @@
+"""The talk's last scene: the advice, in words that need no background."""
+
+from transcal_core.analysis import rules
+from transcal_core.data.label_sample import SAMPLE_ROWS
+from transcal_core.views.formatting import in_words, percent
+from transcal_core.views.talk import drawings
+from transcal_core.views.talk.parts import Slide, Talk
+from transcal_core.views.talk.two_classes import caught_in_words
+
+_FAULTS = {
+    "scores-near-constant": "It gives nearly the same answer to every case.",
+    "model-at-chance": "It does hardly better than guessing.",
+    "accuracy-collapsed": "It has lost most of its lead over guessing.",
+    "ranking-fell": "It tells the two kinds of case apart less well than it did.",
+}
+
+
+def recommendation(talk: Talk) -> Slide:
+    analysis, raw = talk.advised, talk.raw
+    action, reason = analysis.advice.action, analysis.advice.reasons[0]
+    rows = analysis.rows_to_label or SAMPLE_ROWS
+    headline, why = {
+        "apply": (
+            "Correct the model's confidence.",
+            "It then comes closer to how often it is right.",
+        ),
+        "leave": ("Leave the model's confidence as it is.", "No correction would clearly help."),
+        "label": (f"Check {rows} new cases by hand first.", "Until then, a correction is a guess."),
+        "investigate": ("Have the model looked into, or retrained.", _FAULTS.get(reason.code, "")),
+    }[action]
+    if talk.too_few:
+        headline, why = "Gather more cases before deciding.", talk.too_few
+    now = (
+        f"it is right {in_words(raw.metrics['accuracy'])} of the time, against "
+        f"{percent(raw.source_metrics['accuracy'].value, 0)} before"
+    )
+    steps = [
+        ("Where we are", f"On the new cases {caught_in_words(talk) if raw.is_binary else now}."),
+        ("Why", why),
+    ]
+    if action in ("apply", "leave") and not raw.is_binary:
+        used = analysis.chosen if action == "apply" else raw.chosen
+        outcome = rules.apply_rule(analysis, used, talk.rule)
+        share = "Nothing can be left to the model alone."
+        if outcome is not None and outcome.rate is not None:
+            share = (
+                f"The model decides {percent(outcome.automated, 0)} of the cases alone, and is "
+                f"wrong on {in_words(outcome.rate)} of those."
+            )
+        steps.append(("What that allows", share))
+    if action != "label" and not analysis.labels.representative:
+        steps.append(("To be sure", f"Check {SAMPLE_ROWS} new cases by hand, picked at random."))
+    basis = "measured on cases with known answers" if analysis.has_labels else "estimates"
+    return Slide(headline, drawings.points(steps), f"These figures are {basis}.")
