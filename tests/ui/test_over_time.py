@@ -96,9 +96,9 @@ def test_labels_typed_for_one_batch_never_pass_to_another(visit, saved, monkeypa
     monkeypatch.setattr("transcal_ui.workspace.STARTING_PROJECTS", [saved])
     app = visit(PAGE)
     typed_on = shown(app)
-    typed_on.answers = {3: 1}
+    typed_on.work.add(typed_on.data, {3: 1})
     box = labelled(app.selectbox, "Open a batch")
     box.select(next(name for name in box.options if "first" in name)).run()
     assert shown(app).batch.name == "<b>*first*"
-    assert not shown(app).answers
+    assert not shown(app).work.steps
     assert typed_on in app.session_state["workspace"].own.values()

@@ -165,7 +165,10 @@ def _switch(analysis: "Analysis", own: Advice, better: "Analysis") -> Advice:
     message = f"“{title_of(name)}” does better. {reason.message}"
     switch = Notice("recommended-would-help", message, reason.advice)
     if own.action == "apply":
-        return Advice("apply", (replace(switch, level="info"),), name)
+        reached = analysis.cautious_metrics["ece_after"]
+        size = f"{reached.value:.1%}" if reached.measured else f"about {reached.value:.0%}"
+        message = f"{reason.message} “{title_of(analysis.chosen.method)}” leaves an ECE of {size}."
+        return Advice("apply", (replace(switch, message=message, level="info"),), name)
     harm = [replace(each, advice="") for each in own.reasons if each.code == _HARMS]
     return Advice("leave", (*harm, switch), name)
 

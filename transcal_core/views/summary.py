@@ -43,7 +43,7 @@ def _change_card(raw: Analysis) -> Card:
     before, now = raw.source_metrics["accuracy"], raw.metrics["accuracy"]
     points = 100 * (now.value - before.value)
     return Card(
-        "Change from validation",
+        "Accuracy change",
         (f"{points:+.1f}" if now.measured else f"≈ {round(points):+d}").replace("-", "−"),
         f"points, {now.basis} · from {percent(before.value, 0)}",
         f"The change in accuracy from the {before.labels_used:,} validation rows to the new data.",

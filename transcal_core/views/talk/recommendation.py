@@ -22,7 +22,7 @@ def recommendation(talk: Talk) -> Slide:
     headline, why = {
         "apply": (
             "Correct the model's confidence.",
-            "It then comes closer to how often it is right.",
+            "How sure it says it is then comes closer to how often it is right.",
         ),
         "leave": ("Leave the model's confidence as it is.", "No correction would clearly help."),
         "label": (f"Check {rows} new cases by hand first.", "Until then, a correction is a guess."),
