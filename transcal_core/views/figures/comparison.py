@@ -48,7 +48,7 @@ def methods_figure(comparison: Comparison, interval: tuple[float, float]) -> go.
             style.line(
                 np.repeat(interval, 2).tolist(),
                 span + span[::-1],
-                "Likely accuracy, estimated by the recommended method",
+                "Likely accuracy, estimated by Auto",
                 style.CLEAR,
                 fill="toself",
                 fillcolor=style.faded(style.SOURCE, 0.22),

@@ -47,7 +47,7 @@ def answer(analysis: Analysis) -> list[Block]:
     return [
         *opening,
         Cards("shift", shift.shift_cards(analysis)),
-        Columns("domains", [domains, weights]),
+        Columns("domains", [weights, domains]),
     ]
 
 
