@@ -44,7 +44,7 @@ def test_released_flags_are_still_taken(command):
 def test_released_names_and_urls_remain():
     pages = {path.stem.partition("_")[2] for path in (FIXTURES.parents[1] / "pages").glob("*.py")}
     assert set(RELEASED["pages"]) <= pages
-    assert set(RELEASED["url_parameters"]) <= set(settings._SETTINGS)
+    assert set(RELEASED["url_parameters"]) <= set(settings._IN_URL)
     assert set(RELEASED["methods"]) <= set(METHODS)
     assert all(len(load_demo(key).target_logits) for key in [*RELEASED["demos"], DEFAULT_DEMO])
 

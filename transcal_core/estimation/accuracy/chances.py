@@ -34,7 +34,7 @@ def best_temperature(problem: Problem, chances: Floats, interval: tuple[float, f
     """Return the T with the lowest ECE if each target row is right with the given chance.
 
     Matching the means alone is a little worse: one temperature rarely fits every bin. Mean
-    confidence is sought inside the accuracy's `interval`. The correction is then shrunk toward
+    confidence stays inside the accuracy's `interval`. Within it, the correction is shrunk toward
     T = 1 by as much as it is small beside the accuracy's standard error.
     """
     announce("Choosing the temperature")
@@ -47,4 +47,5 @@ def best_temperature(problem: Problem, chances: Floats, interval: tuple[float, f
     errors = np.round([ece(confidence, chances[rows]) for confidence in confidences], 4)
     change = top_confidence(problem.data.target_logits[rows], 1.0) - confidences[errors.argmin()]
     signal, noise = change.mean() ** 2, (_CAUTION * (interval[1] - interval[0]) / (2 * Z)) ** 2
-    return float(temperatures[errors.argmin()] ** (signal / (signal + noise + 1e-12)))
+    shrunk = temperatures[errors.argmin()] ** (signal / (signal + noise + 1e-12))
+    return float(np.clip(shrunk, *problem.temperatures_for(np.array(interval[::-1]))))

@@ -14,7 +14,7 @@ class Coverage:
     held_on_tabular: int
 
 
-MEASURED = Coverage(shifted=58, held=51, held_on_logits=52, tabular=22, held_on_tabular=18)
+MEASURED = Coverage(shifted=58, held=50, held_on_logits=52, tabular=22, held_on_tabular=18)
 
 INTERVAL_HELP = (
     "The interval is meant to hold the true accuracy nine times in ten. On kinds of data that did "

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transcal_core.base.arrays import Bools, Floats
+from transcal_core.base.arrays import Bools, Floats, sample_rows
 from transcal_core.base.notices import Notice
 from transcal_core.estimation.accuracy.clusters import cluster_chances
 from transcal_core.estimation.accuracy.neighbours import NeighbourScores, neighbour_scores
-from transcal_core.estimation.accuracy.probe import moved_logits, probe_logits
+from transcal_core.estimation.accuracy.probe import WEAKEST, moved_logits, probe_logits
 from transcal_core.estimation.accuracy.sampling import fitting_rows, sampling_notices
 from transcal_core.estimation.accuracy.shift_test import (
     linear_auc,
@@ -18,6 +18,7 @@ from transcal_core.estimation.accuracy.shift_test import (
 )
 from transcal_core.estimation.accuracy.space import (
     Space,
+    centred_logits,
     explained_share,
     feature_space,
     logit_space,
@@ -31,6 +32,7 @@ from transcal_core.estimation.tuning import Inputs
 _UNRELATED, _LAST_LAYER = 0.1, 0.9
 # A row is far if fewer than this share of the validation rows are farther.
 _FAR = 0.02
+_CHECKED_ROWS = 2000
 
 _NO_FEATURES = Notice(
     "estimates-from-logits",
@@ -57,6 +59,8 @@ class Evidence:
     all_moved: float
     """0 if the domains cannot be told apart within a predicted class, 1 if they clearly can."""
     unfamiliar_share: float
+    classes_cluster: bool
+    """Whether the features are the last layer's, and clusters in them find the source's classes."""
     val_neighbours: NeighbourScores
     vote: Floats
     closeness: Floats
@@ -119,6 +123,7 @@ def _gather(problem: Problem) -> Evidence:
         explained=explained,
         all_moved=moved,
         unfamiliar_share=unfamiliar_share(problem, val, target),
+        classes_cluster=inputs == "last-layer" and _classes_cluster(problem, space),
         val_neighbours=val,
         vote=target.vote,
         closeness=target.closeness,
@@ -128,6 +133,16 @@ def _gather(problem: Problem) -> Evidence:
         disputed=target.vote < usual_vote / 2,
         notices=notices,
     )
+
+
+def _classes_cluster(problem: Problem, space: Space) -> bool:
+    """Test whether clusters of the validation rows are nearly as accurate as the model."""
+    some = sample_rows(len(space.val), _CHECKED_ROWS)
+    rows, data = space.val_rows[some], problem.data
+    start = centred_logits(data.source_val_logits[rows], problem.source_temperature)
+    labels = data.source_val_labels[rows]
+    right = cluster_chances(space.val[some], start, labels, np.arange(len(rows)))
+    return bool(right.mean() >= WEAKEST * problem.source_accuracy)
 
 
 def _ask(problem: Problem, space: Space, probe: Floats | None = None) -> SecondOpinion:

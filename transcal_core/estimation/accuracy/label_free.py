@@ -64,6 +64,9 @@ def combine(problem: Problem, options: Options) -> Combined:
         shifted = (shifted + values["probe"]) / 2
     # Nothing in a network's outputs can show that a shift made it more accurate.
     capped = shifted if inputs == "other-features" else min(shifted, source)
+    if gather_evidence(problem).classes_cluster:
+        # Clusters miss the errors that they share with the model, but those they find are real.
+        capped = min(capped, estimate("clusters", problem, options))
     accuracy, uncapped = (moved * each + (1 - moved) * stayed for each in (capped, shifted))
     # Estimates err more when they disagree, and share more of their error the larger the drop.
     span = moved * (max(values.values()) - min(values.values()))
