@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from transcal_core import load
+from transcal_core import calibrate, load
 from transcal_core.base.softmax import softmax
+from transcal_core.demos import load_demo
 from transcal_core.io.readers.sources import Upload
 
 ROOT = Path(__file__).parents[1]
@@ -92,3 +93,12 @@ def test_the_shortest_table():
     page = (ROOT / "docs" / "data.md").read_text(encoding="utf-8")
     table = re.search(r"```csv\n(.*?)```", page, re.DOTALL)[1]
     assert load(Upload("a.csv", table.encode())).target_logits.tolist() == [[1.2, 0.9]]
+
+
+def test_the_worked_example_of_auto_has_todays_figures():
+    page = (ROOT / "docs" / "auto.md").read_text(encoding="utf-8")
+    example = page.split("## A worked example")[1].split("\n## ")[0]
+    calibrator = calibrate(load_demo("handwriting"))
+    assert f"| {calibrator.estimated_accuracy_:.1%} |" in example
+    assert "| {:.1%} to {:.1%} |".format(*calibrator.accuracy_interval_) in example
+    assert f"| {calibrator.temperature_:.2f} |" in example
