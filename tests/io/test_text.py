@@ -123,3 +123,11 @@ def test_a_blank_line_in_a_label_file_is_an_unknown_label():
     }
     data = load([Upload(*file) for file in files.items()])
     assert data.target_labels.tolist() == [0, -1, 1]
+
+
+@pytest.mark.parametrize("name", ["Sume 👨‍🔬 ✅", "笆狂捣卡", "78 ℃", "✅", "Тапу", "é"])
+@pytest.mark.parametrize("rows", [3, 30, 120])
+def test_one_rare_word_of_utf8_is_never_read_as_another_encoding(name, rows):
+    lines = ["prob_cat,prob_dog,note", f"0.6,0.4,{name}", *["0.623,0.377,cat"] * rows]
+    found = read_scores(Upload("a.csv", "\n".join(lines).encode()))
+    assert "encoding-assumed" not in {notice.code for notice in found.notices}

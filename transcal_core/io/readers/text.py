@@ -51,5 +51,7 @@ def _encoding_of(content: bytes) -> str:
     latin = content.isascii() or not _NOT_LATIN.search(content)
     offered = [*_UNICODE, *(["cp1252"] if latin else _OTHER_SCRIPTS)]
     # Tables of numbers are too unlike prose for the library's usual threshold.
-    best = from_bytes(content, cp_isolation=offered, threshold=1.0).best()
-    return "utf_8" if best is None else best.encoding
+    matches = from_bytes(content, cp_isolation=offered, threshold=1.0)
+    # It can rank a code page above valid UTF-8 that has a few emoji or Chinese characters.
+    is_utf8 = b"\0" not in content and any("utf_8" in m.could_be_from_charset for m in matches)
+    return "utf_8" if is_utf8 or not matches else matches[0].encoding
