@@ -41,7 +41,7 @@ def answer(analysis: Analysis) -> list[Block]:
     ]
     weights: list[Block] = [
         Heading("Importance weights", "Weight"),
-        Chart("weights", partial(_histogram, analysis, 1.0, "Weight w")),
+        Chart("weight-histogram", partial(_histogram, analysis, 1.0, "Weight w")),
         caption(verdict.on_weights(analysis)),
     ]
     return [
