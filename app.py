@@ -6,7 +6,7 @@ from transcal_core.views.sections import overview
 from transcal_core.views.tables import side_by_side
 from transcal_ui import show
 from transcal_ui.frame import page
-from transcal_ui.panels import diagrams, labelling, verdict
+from transcal_ui.panels import diagrams, verdict
 
 with page("Overview") as view:
     analysis, settings, demo = view.analysis, view.settings, view.dataset.demo
@@ -26,7 +26,6 @@ with page("Overview") as view:
     )
     if not analysis.is_binary:
         show.blocks(overview.decisions(analysis))
-    labelling.draw(view)
     if notices := analysis.notices(analysis.calibrator):
         title = f"Notices about the data and the fit ({len(notices)})"
         show.blocks([Details(title, lambda: [Notices(notices)])])

@@ -15,8 +15,11 @@ with page("Decide") as view:
     with st.container():
         show.blocks(section.answer(analysis, rule))
         show.notices(analysis.calibrator.warnings_against())
+        if analysis.tolerated and not analysis.automation.certified and not analysis.has_labels:
+            show.link("pages/9_Label.py", "Label rows for it", "edit_note", view.workspace.link)
     decision.rule_controls(view)
     show.blocks(section.detail(analysis, rule))
+    decision.prediction_sets(view)
     decision.review(view)
 
     show.heading("By group or over time")

@@ -29,14 +29,16 @@ with page("Export") as view:
     with st.container(border=True):
         show.heading("The calibrated probabilities")
         show.caption(
-            "Each target row with your ids, its prediction, confidence, probabilities and "
-            f"p_correct. {P_CORRECT}"
+            "Each target row with your ids, its prediction, confidence, probabilities, whether to "
+            f"automate it, and p_correct. {P_CORRECT}"
         )
         exports.probabilities(view)
         for notice in csv_notices(analysis.data):
             st.warning(show.plain(str(notice)))
     with st.container(border=True):
         show.heading("The calibrator", "Calibration")
+        show.caption(f"It carries the rule of the Decide page: {settings.automation_rule}")
+        show.notices(calibrator.rule_notices())
         exports.calibrator(view)
         st.markdown("Apply it to new scores:")
         st.code(

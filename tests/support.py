@@ -78,9 +78,3 @@ def settings_of(app):
 def change(app, **settings):
     app.session_state["workspace"].change(**settings)
     return app
-
-
-def labelling(app):
-    """Run the Overview with its labelling panel open."""
-    app.session_state["labelling"] = True
-    return app.run()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from transcal_core.analysis.analysis import analyse
+    from transcal_core.analysis.calibrating import calibrate
     from transcal_core.analysis.ece import ece
     from transcal_core.base.errors import InputError
     from transcal_core.base.notices import Notice
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from transcal_core.estimation.surface import ece_surface
     from transcal_core.io.loading import load
     from transcal_core.methods.calibrator import Calibrator, load_calibrator
-    from transcal_core.methods.fitting import calibrate
     from transcal_core.projects.project import Project
     from transcal_core.views.figures.reliability import plot_diagram
     from transcal_core.views.report.contents import save_report
@@ -30,7 +30,7 @@ _HOMES = {
     "ShiftCalibratedClassifier": "wrapper",
     "ShiftData": "data",
     "analyse": "analysis.analysis",
-    "calibrate": "methods.fitting",
+    "calibrate": "analysis.calibrating",
     "ece": "analysis.ece",
     "ece_surface": "estimation.surface",
     "load": "io.loading",

@@ -1,5 +1,6 @@
 """A scikit-learn classifier that calibrates a fitted one for a new domain."""
 
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -11,10 +12,12 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from transcal_core.base.arrays import Floats, Ints
+from transcal_core.analysis.calibrating import calibrate
+from transcal_core.base.arrays import Bools, Floats, Ints
 from transcal_core.base.errors import InputError
 from transcal_core.data import ShiftData
-from transcal_core.data.model_inputs import feature_arrays
+from transcal_core.data.model_inputs import encoded_inputs, feature_arrays
+from transcal_core.data.names import TARGET
 from transcal_core.data.schema import Schema
 from transcal_core.data.score_kinds import LOGITS, as_logits
 from transcal_core.data.user_array import as_user_array, listed, quoted
@@ -27,7 +30,6 @@ from transcal_core.methods.estimator_scores import (
     response_names,
     scores_of,
 )
-from transcal_core.methods.fitting import calibrate
 from transcal_core.methods.table import DEFAULT_METHOD, traits_of
 
 
@@ -41,7 +43,7 @@ class ShiftCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
     `predict` keeps the estimator's decisions, those of a `TunedThresholdClassifierCV` too, so it
     need not name the class with the highest calibrated probability. It departs from them only for
     a `decision_threshold` on the estimator's own probability of `positive_class`, or for a method
-    that changes predictions. `class_mix` is as in `calibrate`.
+    that changes predictions. `class_mix`, `error_rate` and `coverage` are as in `calibrate`.
 
     >>> from sklearn.datasets import make_classification
     >>> from sklearn.linear_model import LogisticRegression
@@ -66,12 +68,16 @@ class ShiftCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         positive_class: Any = None,
         decision_threshold: float | None = None,
         class_mix: ClassMix = "unknown",
+        error_rate: float | None = None,
+        coverage: float | None = None,
     ) -> None:
         self.estimator = estimator
         self.method = method
         self.positive_class = positive_class
         self.decision_threshold = decision_threshold
         self.class_mix = class_mix
+        self.error_rate = error_rate
+        self.coverage = coverage
 
     def fit(
         self,
@@ -81,10 +87,12 @@ class ShiftCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         *,
         X_train: Any = None,
         y_train: ArrayLike | None = None,
+        labelled_rows: Mapping[int, object] | None = None,
     ) -> Self:
         """Fit on labelled rows that the estimator was not trained on, and on target rows.
 
         The estimator's own training rows are optional, and give `auto` more to go on.
+        `labelled_rows` gives the classes of a random sample of `X_target`, by position.
         """
         if X_target is None:
             raise InputError(
@@ -133,7 +141,13 @@ class ShiftCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
             class_mix=self.class_mix,
             positive_class=None if positive is None else names[positive],
             decision_threshold=response.threshold,
+            labelled_rows=labelled_rows,
+            error_rate=self.error_rate,
+            coverage=self.coverage,
         )
+        encoded = self.calibrator_.needs_features and encoded_inputs(self.estimator, X_target)
+        # Whether the calibrator's features are the last step's inputs, and not the raw columns.
+        self._encoded = np.array_equal(encoded, data.numeric_features(TARGET))  # type: ignore[arg-type]
         self.classes_ = classes
         self._response = response.name
         # Kept from the fit, so that a row's probabilities do not depend on the rest of its batch.
@@ -148,7 +162,17 @@ class ShiftCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
     def predict_proba(self, X: Any) -> Floats:
         """Return calibrated probabilities, shape (rows, classes)."""
         check_is_fitted(self)
-        return self.calibrator_.transform(self._logits(X))
+        return self.calibrator_.of_logits(self._logits(X), self._features(X))
+
+    def automate(self, X: Any) -> Bools:
+        """Return whether each row can be handled without a person, at `error_rate`."""
+        check_is_fitted(self)
+        return self.calibrator_.automate(self._logits(X), self._features(X), score_kind=LOGITS)
+
+    def predict_set(self, X: Any) -> Bools:
+        """Return whether each of `classes_` is in each row's prediction set, at `coverage`."""
+        check_is_fitted(self)
+        return self.calibrator_.predict_set(self._logits(X), self._features(X), score_kind=LOGITS)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the class that is decided for each row."""
@@ -158,8 +182,12 @@ class ShiftCalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
             and not traits_of(self.calibrator_.method).changes_predictions
         ):
             return np.asarray(self.estimator.predict(X))
-        predictions: NDArray[Any] = self.classes_[self.calibrator_.decide(self._logits(X))]
+        decided = self.calibrator_.predict(self._logits(X), self._features(X), score_kind=LOGITS)
+        predictions: NDArray[Any] = self.classes_[decided]
         return predictions
+
+    def _features(self, X: Any) -> Any:
+        return encoded_inputs(self.estimator, X) if self._encoded else X
 
     def _decisions(self, inputs: list[Any], predicted: Ints, positive: int | None) -> Response:
         if self.decision_threshold is None:

@@ -8,7 +8,7 @@ import numpy as np
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.operating_point import threshold_flagging
 from transcal_core.base.memo import Memo
-from transcal_core.data import ShiftData
+from transcal_core.data import ShiftData, TargetLabels
 from transcal_core.data.label_sample import from_answers
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
@@ -32,6 +32,7 @@ class Dataset:
     """That of the visitor who uploaded it. Whoever opens its link starts from a copy."""
     project: "Project | None" = None
     batch: "Batch | None" = None
+    _options: Memo = field(default_factory=lambda: Memo(4))
     _analyses: Memo = field(default_factory=lambda: Memo(4))
 
     def __post_init__(self) -> None:
@@ -79,7 +80,19 @@ class Dataset:
         """Return the analysis under this work's settings and labels, for its method."""
         analysis, settings = self._analysis(work), self.in_force(work)
         by_hand = adopted(analysis, settings) if settings.method == "manual" else None
-        return analysis.using(by_hand or settings.method)
+        coverage = settings.coverage / 100 if settings.sets else None
+        return analysis.using(by_hand or settings.method).aiming(settings.automation_rule, coverage)
+
+    def while_labelling(self, work: Work) -> Analysis:
+        """Return the analysis with every given label in use, and without the known truth."""
+        measuring = work.settings.labels and not self.has_truth
+        settings = replace(work.settings, sample=True, labels=measuring)
+        return self.analysis(replace(work, settings=settings))
+
+    @property
+    def has_truth(self) -> bool:
+        """Whether the data has a label for nearly every target row."""
+        return TargetLabels.of(self.data).complete
 
     def keeping_decisions(self, work: Work, new: Settings) -> Settings:
         """Return `new`, with its threshold and base rate restated so that they mean the same.
@@ -121,7 +134,7 @@ class Dataset:
 
     def _analysis(self, work: Work) -> Analysis:
         settings = self._suited(work.settings)
-        labels = work.labels(self.data) if settings.sample else {}
+        answers = work.answers(self.data) if settings.sample else {}
         options = (
             None if settings.weights == "default" else settings.weights,
             settings.class_mix,
@@ -132,11 +145,14 @@ class Dataset:
 
         def make() -> Analysis:
             data = self.data.declared_random() if settings.random else self.data
-            sample = from_answers(data, labels) if labels else None
+            sample = from_answers(data, answers, work.drawn) if answers else None
             data = data if settings.labels else self.problem.data
-            return Analysis(data, Options(*options), sample, self.problem)
+            # One object for equal options lets the next label reuse all that needs no label.
+            shared = self._options(options, lambda: Options(*options))
+            return Analysis(data, shared, sample, self.problem)
 
-        return self._analyses((settings.labels, settings.random, options, *labels.items()), make)
+        given = tuple((*each, work.drawn.get(each[0])) for each in answers.items())
+        return self._analyses((settings.labels, settings.random, options, given), make)
 
 
 def adopted(analysis: Analysis, settings: Settings) -> Calibrator | None:

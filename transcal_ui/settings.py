@@ -18,6 +18,7 @@ from transcal_core.views.talk.scenes import SCENES
 BINS = (5, 40)
 TEMPERATURES = (1e-9, 1e12)
 MOST_COST = 1e9
+COVERAGES = (1.0, 99.9)
 _SHARE, _PERCENT, _COST = (0, 1), (0, 100), (0, MOST_COST)
 
 
@@ -65,6 +66,9 @@ class Settings:
     error_rate: float = _setting(5.0, _PERCENT)
     error_cost: float = _setting(10.0, _COST)
     review_cost: float = _setting(1.0, _COST)
+    coverage: float = _setting(90.0, COVERAGES)
+    sets: bool = False
+    """Whether the calibrator and the exports carry prediction sets."""
     group: str | None = None
     cross: str | None = None
     period: Literal["auto", "day", "week", "month"] = "auto"

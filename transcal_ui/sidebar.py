@@ -16,6 +16,7 @@ _PAGES = (
     ("pages/2_Shift.py", "Shift", "compare_arrows"),
     ("pages/3_Explore.py", "Explore λ", "tune"),
     ("pages/4_Compare.py", "Compare", "leaderboard"),
+    ("pages/9_Label.py", "Label", "edit_note"),
     ("pages/5_Decide.py", "Decide", "rule"),
     ("pages/8_Over_time.py", "Over time", "timeline"),
     ("pages/6_Export.py", "Export", "download"),

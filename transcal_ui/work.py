@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from transcal_core.data import UNKNOWN_LABEL, ShiftData
+from transcal_core.data.target_labels import Drawn
 from transcal_ui.settings import Settings
 
 Answers = dict[int, int]
@@ -14,6 +15,8 @@ class Work:
     settings: Settings = field(default_factory=Settings)
     steps: tuple[Answers, ...] = ()
     """Each typed label or uploaded sheet, in order, so that the last can be undone."""
+    drawn: dict[int, int] = field(default_factory=dict)
+    """How each answered row was drawn, as a `Drawn`. One that is not here was drawn at random."""
     _classes: tuple[str, ...] = ()
     _rows: int = 0
 
@@ -31,7 +34,10 @@ class Work:
         """Return the answers without the skipped rows."""
         return {row: label for row, label in self.answers(data).items() if label != UNKNOWN_LABEL}
 
-    def add(self, data: ShiftData, answers: Answers) -> None:
+    def add(self, data: ShiftData, answers: Answers, drawn: dict[int, int] | None = None) -> None:
+        """Add one step. A row that has a label already stays drawn as it was."""
+        kept = {row: self.drawn.get(row, Drawn.RANDOM) for row in self.labels(data)}
+        self.drawn = (drawn or {}) | kept
         if (self._classes, self._rows) != (data.class_names, len(data.target_logits)):
             self.steps = (earlier,) if (earlier := self.answers(data)) else ()
             self._classes, self._rows = data.class_names, len(data.target_logits)

@@ -25,7 +25,7 @@ def sidebar_value(page, label):
 
 
 def start_labelling(page):
-    page.get_by_text("A few labels settle it").click()
+    go_to(page, "Label")
     expect(page.get_by_role("button", name="None of these")).to_be_visible()
 
 
@@ -48,7 +48,6 @@ def test_a_threshold_outlives_labelling_and_keeps_its_meaning(page, url, tmp_pat
     page.get_by_role("button", name="Use this threshold").click()
     page.wait_for_url("**decision_threshold=**")
     threshold = float(re.search("decision_threshold=([^&]*)", page.url)[1])
-    go_to(page, "Overview")
     start_labelling(page)
     label_rows(page, 0, 1)
     download(page, "Download the sample", tmp_path)
@@ -85,7 +84,6 @@ def test_typed_labels_and_a_sheet_are_one_set_with_undo(page, url, tmp_path):
     settle(page)
     label_rows(page, 32, 1)
     page.reload()
-    start_labelling(page)
     for left in (32, 2):
         page.get_by_role("button", name="Undo").click()
         expect(page.get_by_text(f"is fitted with {left} target labels")).to_be_visible()

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 from transcal_core import InputError, ShiftData, analyse, calibrate
+from transcal_core.analysis.analysis import Analysis
 from transcal_core.cli import main
-from transcal_core.data.label_sample import draw_from_known, from_mapping
+from transcal_core.data.label_sample import draw_from_known, from_answers, from_mapping
 from transcal_core.data.labels import NONE_OF_THESE
 from transcal_core.demos import load_demo
 from transcal_core.io.label_sheet import read_label_sheet, sample_to_label
@@ -25,12 +26,19 @@ def named(still):
     )
 
 
+def blank_sheet(data, size, answers=None):
+    analysis = Analysis(
+        data.without_target_labels(), sample=answers and from_answers(data, answers)
+    )
+    return sample_to_label(data, analysis.next_draws(size), analysis.given)
+
+
 def cells(content):
     return list(csv.reader(io.StringIO(content.decode("utf-8-sig"))))
 
 
 def test_the_sheet_gives_nothing_away_and_runs_no_formula(named):
-    header, *rows = cells(sample_to_label(named, 5000))
+    header, *rows = cells(blank_sheet(named, 5000))
     assert header == ["row", "id", "label", "instructions"]
     assert sorted(int(row[0]) for row in rows) == list(range(1200))
     assert {row[2] for row in rows} == {""}
@@ -38,15 +46,14 @@ def test_the_sheet_gives_nothing_away_and_runs_no_formula(named):
 
 
 def test_a_larger_sheet_begins_with_the_smaller_one(still):
-    assert sample_to_label(still, 80).startswith(sample_to_label(still, 50))
-    assert sample_to_label(still, 50) != sample_to_label(still, 50, seed=1)
+    assert blank_sheet(still, 80).startswith(blank_sheet(still, 50))
 
 
 @pytest.mark.parametrize(
     ("encoding", "separator"), [("utf-8", ","), ("cp1252", ";"), ("utf-16", "\t"), ("xlsx", "")]
 )
 def test_a_half_filled_sheet_comes_back(named, encoding, separator):
-    header, *rows = cells(sample_to_label(named, 40))
+    header, *rows = cells(blank_sheet(named, 40))
     for row in rows[:20]:
         row[2] = NAMES[named.target_labels[int(row[0])]].upper()
     if encoding == "xlsx":
@@ -115,7 +122,7 @@ def test_a_draw_takes_only_known_labels(still):
     with pytest.raises(InputError, match="no complete or random target labels"):
         draw_from_known(some, 50)
     with pytest.raises(InputError, match="at least one"):
-        sample_to_label(still, 0)
+        blank_sheet(still, 0)
 
 
 def sheet_of(rows, labels):
@@ -128,12 +135,12 @@ def test_the_sheet_carries_kept_columns_and_says_how_to_fill_it_in(named):
         text="=two\nlines; a, b", Row=7, when=pd.Timestamp("2025-01-02"), gap=np.nan
     )
     data = replace(named, target_columns=columns)
-    table = pd.read_csv(io.BytesIO(sample_to_label(data, 40)), keep_default_na=False)
+    table = pd.read_csv(io.BytesIO(blank_sheet(data, 40)), keep_default_na=False)
     assert list(table) == ["row", "id", "label", "text", "input_Row", "when", "gap", "instructions"]
     assert set(table.text) == {"'=two\nlines; a, b"}
     assert set(table.gap) == {""}
     for size in (1, 40):
-        said = sample_to_label(data, size).decode()
+        said = blank_sheet(data, size).decode()
         assert all(part in said for part in (*NAMES, "count from 0", "none of these"))
     table["label"] = "fox"
     for title, separator in (("", ","), ("", ";"), ("Labels for March\n\n", ",")):
@@ -145,7 +152,7 @@ def test_the_sheet_carries_kept_columns_and_says_how_to_fill_it_in(named):
 def test_answers_given_on_the_page_travel_in_the_sheet(still):
     data = replace(still, class_names=("-ve", "+ve", "none", "c", "d"))
     answers = {3: 0, 900: NONE_OF_THESE, 17: 2}
-    sheet = sample_to_label(data, 10, answers=answers)
+    sheet = blank_sheet(data, 10, answers=answers)
     assert read_label_sheet(data, sheet, "s.csv").by_row() == answers
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from tests.support import change, check_page, labelling, settings_of, shifted_arrays
+from tests.support import change, check_page, settings_of, shifted_arrays
 from transcal_core import calibrate
 from transcal_core.analysis import analysis as analysis_module
 from transcal_core.analysis.analysis import Analysis
@@ -94,12 +94,12 @@ def test_nothing_is_refitted_once_computed(visit, monkeypatch):
 
 
 def test_fitting_with_labels_is_a_choice_and_leaves_them_out(visit):
-    app = visit()
+    app = visit("pages/9_Label.py")
     rows = len(load_demo(DEFAULT_DEMO).target_labels)
-    size = labelling(app).main.number_input[0].value
-    next(each for each in app.button if "own labels" in each.label).click()
-    labelling(app)
-    assert metrics(app)["Accuracy"].delta == f"measured · {rows - size:,} rows"
+    next(each for each in app.button if "known truth" in each.label).click().run()
+    found = metrics(app.switch_page("app.py").run())
+    for name in ("Model's accuracy", "Mended accuracy"):
+        assert found[name].delta == f"measured · {rows - 25:,} rows"
 
 
 def test_the_class_mix_can_be_stated(visit):

@@ -27,7 +27,7 @@ _LEAST_GAIN, _LEAST_CHANGE = 0.01, 0.02
 # the second above its noise floor.
 _LEAST_HARM, _MISCALIBRATED = 0.005, 0.02
 # The methods that target labels choose among. With more, the best would be partly luck.
-_CANDIDATES = (DEFAULT_METHOD, "temperature", "refit")
+_CANDIDATES = (DEFAULT_METHOD, "temperature", "refit", "adapt")
 _LEAST_BRIER_GAIN, _MOST_COMPARED = 0.003, 20_000
 _LEAVE = "Leave the confidence as it is."
 _NOT_SELF_TRAINED = Option("self_trained", "no")
@@ -184,7 +184,9 @@ def _change(name: str, before: Quantity, after: Quantity) -> str:
 
 def _apply(analysis: "Analysis", change: str) -> Advice:
     effect = "It changes no prediction."
-    if analysis.chosen.changes_predictions:
+    if analysis.chosen.needs_features:
+        effect = "It may change predictions, and needs the features beside the scores."
+    elif analysis.chosen.changes_predictions:
         effect = "It may change predictions."
     elif analysis.is_binary:
         effect = "It changes no prediction, as long as you decide on the model's own scores."

@@ -3,37 +3,47 @@
 from collections.abc import Callable, Hashable, Mapping
 from copy import copy
 from dataclasses import replace
+from numbers import Integral
 from typing import TypeVar
 
 import numpy as np
 
-from transcal_core.analysis import metric_table
+from transcal_core.analysis import asking, metric_table, rules, strata
 from transcal_core.analysis.advice import LABEL_FIRST, advise
 from transcal_core.analysis.binary import BinarySplit, binary_splits
 from transcal_core.analysis.feature_shifts import FeatureShift, feature_shifts
 from transcal_core.analysis.notices import notices_of
+from transcal_core.analysis.prediction_sets import SetMaker
 from transcal_core.analysis.quantity import Quantity, measured_rate
+from transcal_core.analysis.risk_control import PLAN
+from transcal_core.analysis.rules import Automation, Rule, checked_share, rule_for
 from transcal_core.analysis.scores import (
     TopScores,
     estimated_diagram,
     for_predictions,
     for_refit,
     top_scores,
+    with_regressor,
 )
-from transcal_core.base.arrays import Bools, Floats, Ints
+from transcal_core.base.arrays import Bools, Floats, Ints, row_blocks
 from transcal_core.base.binning import DEFAULT_BINS, Scheme
+from transcal_core.base.errors import InputError, Option
 from transcal_core.base.memo import Memo
 from transcal_core.base.metrics import Outcomes
 from transcal_core.base.notices import Advice, Notice, merge_notices, warn_of
 from transcal_core.base.progress import announce
 from transcal_core.base.reliability import Diagram, measured_diagram
-from transcal_core.data import ShiftData, TargetLabels
+from transcal_core.data import UNKNOWN_LABEL, ShiftData, TargetLabels
+from transcal_core.data.label_sample import from_answers, mapped_labels
+from transcal_core.data.names import VAL
+from transcal_core.data.target_labels import Drawn
 from transcal_core.estimation.accuracy.assessment import Assessment, assess
 from transcal_core.estimation.accuracy.two_classes import decision_chances
 from transcal_core.estimation.options import ClassMix, Options
 from transcal_core.estimation.problem import Problem, WeightChoice
 from transcal_core.estimation.weights import Weights
 from transcal_core.methods.calibrator import Calibrator
+from transcal_core.methods.decisions import AutomationRule
 from transcal_core.methods.fitting import fit_method, sample_for
 from transcal_core.methods.table import DEFAULT_METHOD, METHODS, missing_input, traits_of
 
@@ -51,12 +61,15 @@ def analyse(
     *,
     random: bool = False,
     self_trained: bool | None = None,
+    error_rate: float | None = None,
+    coverage: float | None = None,
 ) -> "Analysis":
     """Fit a calibrator as `calibrate` does, and say how the model fares and what to do.
 
     The result has `calibrator`, `metrics`, `source_metrics`, `advice`, `p_correct` and `diagram`.
     The data's own target labels never reach a label-free fit. They measure the result if nearly
-    every row has one, or if `random` declares them a random sample.
+    every row has one, or if `random` declares them a random sample. With `error_rate` it has
+    `automation`. `next_rows` and `with_labels` gather labels for that goal, round after round.
 
     >>> from transcal_core import analyse, demos
     >>> data = demos.load_demo("digits-tilt-30")
@@ -69,12 +82,13 @@ def analyse(
     options = Options(weights, class_mix, positive_class, decision_threshold, self_trained)
     data = data.declared_random() if random else data
     analysis = Analysis(data, options, sample_for(method, data, labelled_rows)).using(method)
+    analysis = analysis.aiming(rule_for(error_rate), coverage)
     warn_of(merge_notices(analysis.advice.reasons, data.notices))
     return analysis
 
 
 class Analysis:
-    """Fits, measures and estimates on demand, and remembers. `sample` holds labels to fit on.
+    """Fits, measures and estimates on demand, and remembers. `sample` holds given labels.
 
     Properties are about the chosen calibrator. Methods that take a calibrator serve any other.
     """
@@ -86,15 +100,20 @@ class Analysis:
         sample: TargetLabels | None = None,
         problem: Problem | None = None,
     ) -> None:
-        self.data, self.sample = data, sample or None
+        self.data, self.given = data, sample
+        self.sample = (sample and sample.drawn_as(Drawn.RANDOM)) or None
+        """Those of the given labels that are a random sample."""
         self.options = options or Options()
         self.problem = problem or Problem(data)
-        self.labels = TargetLabels.of(data, self.sample)
+        self.labels = TargetLabels.of(data, sample)
         self.measured = self.labels.measured
         """The labels that figures are measured on. If there are none, figures are estimated."""
         self.once = Memo(240)
         self._fits = Memo(len(METHODS))
         self._choice: str | Calibrator = DEFAULT_METHOD
+        self.rule: Rule | None = None
+        self.coverage: float | None = None
+        self.plan = PLAN
 
     def using(self, choice: str | Calibrator) -> "Analysis":
         """Return this analysis for another method or a given calibrator. They share their work."""
@@ -102,13 +121,75 @@ class Analysis:
         other._choice = choice
         return other
 
+    def aiming(self, rule: Rule | None, coverage: float | None = None) -> "Analysis":
+        """Return this analysis with a rule for automating and a coverage for prediction sets."""
+        other = copy(self)
+        other.rule = rule
+        other.coverage = None if coverage is None else checked_share(coverage, "coverage", 0.9)
+        return other
+
+    @property
+    def tolerated(self) -> float | None:
+        """The tolerated error rate, if that is the goal."""
+        return self.rule.error_rate if self.rule and self.rule.by == "error-rate" else None
+
+    @property
+    def asked(self) -> TargetLabels:
+        """The labels that further draws build on: those given, and the data's own random sample."""
+        own = self.data.labels_are_random and not self.labels.complete
+        return TargetLabels.of(self.data if own else self.problem.data, self.given)
+
+    @property
+    def automation(self) -> Automation:
+        """The threshold for `error_rate`, what it automates, and whether labels certify it."""
+        if self.rule is None:
+            option = Option("error_rate", "0.05")
+            raise InputError(f"No error rate was stated. Give one with {option}.", option)
+        found, rate = rules.apply_rule(self, self.chosen, self.rule), self.tolerated
+        certified = found is not None and found.certified
+        needed = 0 if certified or rate is None else asking.labels_needed(self, rate)
+        if found is None:
+            return Automation(None, 0.0, None, False, needed)
+        return Automation(found.threshold, found.automated, found.rate, certified, needed)
+
+    def next_rows(self, count: int) -> Ints:
+        """Return the positions of the target rows to label next, for the stated goal.
+
+        The first are a random sample. For `error_rate`, later ones test a threshold; for a rare
+        positive class and no other goal, they pin precision and recall.
+        """
+        return np.array(list(self.next_draws(count)), np.intp)
+
+    def next_draws(self, count: int) -> dict[int, int]:
+        """Return `next_rows`, each with the `Drawn` that says why."""
+        if not isinstance(count, Integral) or count < 1:
+            raise InputError(f"A sample cannot have {count!r} rows. Ask for at least one.")
+        rows, drawn = asking.queue(self)
+        return dict(zip(rows[:count].tolist(), drawn[:count].tolist(), strict=True))
+
+    def with_labels(self, labelled_rows: Mapping[int, object]) -> "Analysis":
+        """Return a new analysis with these labels beside the earlier ones. None skips a row.
+
+        Rows from `next_rows` count as they were drawn. Any others count only as they are.
+        """
+        new, old = mapped_labels(self.data, labelled_rows), self.given
+        blanks = {int(row): UNKNOWN_LABEL for row in labelled_rows}
+        drawn, passed = asking.how_drawn(self, blanks)
+        answers = dict.fromkeys(passed.tolist(), UNKNOWN_LABEL) | blanks
+        if old is not None:
+            answers, drawn = old.answers() | answers | old.by_row(), drawn | old.drawn_by_row()
+        sample = from_answers(self.data, answers | new.by_row(), drawn)
+        other = Analysis(self.data, self.options, sample, self.problem)
+        other.plan = self.plan
+        return other.using(self._choice).aiming(self.rule, self.coverage)
+
     def without_labels(self) -> "Analysis":
         """Return what would be said of the same calibrator with no labels to measure on."""
         blind = self.once(
             "without-labels",
             lambda: Analysis(self.problem.data, self.options, self.sample, self.problem),
         )
-        return blind.using(self.chosen)
+        return blind.using(self.chosen).aiming(self.rule, self.coverage)
 
     def on_representative_labels(self) -> "Analysis":
         """Return the analysis without the labels that may have been picked for their outcome."""
@@ -120,9 +201,48 @@ class Analysis:
         return self.fit(self._choice) if isinstance(self._choice, str) else self._choice
 
     @property
+    def with_rules(self) -> Calibrator:
+        """The chosen calibrator with its threshold for automating and its prediction sets."""
+        chosen, automation, sets = self.chosen, None, None
+        if self.rule is not None:
+            found = rules.apply_rule(self, chosen, self.rule)
+            threshold, certified = (found.threshold, found.certified) if found else (None, False)
+            automation = AutomationRule(threshold, self.tolerated, certified)
+        if self.coverage is not None:
+            sets = SetMaker.of(self, chosen).rule(self.coverage)
+        return replace(chosen, automation_=automation, sets_=sets) if automation or sets else chosen
+
+    @property
     def calibrator(self) -> Calibrator:
-        """The chosen calibrator with the advice on it, ready to save."""
-        return self._for_chosen("calibrator", lambda: replace(self.chosen, advice_=self.advice))
+        """The chosen calibrator with its rules and the advice on it, ready to save."""
+        key = ("calibrator", self.rule, self.coverage)
+        return self._for_chosen(key, lambda: replace(self.with_rules, advice_=self.advice))
+
+    @property
+    def model_accuracy(self) -> Quantity:
+        """The accuracy of the model's own predictions, where `metrics` has the calibrator's.
+
+        `adapt`'s out-of-fold probability of those predictions narrows its interval.
+        """
+        raw, chosen, sample = self.fit("none"), self.chosen, self.sample
+        if self.measured or not sample or not chosen.needs_features:
+            return self.accuracy_of(raw)
+
+        def compute() -> Quantity:
+            own, known = self.scores(raw).prediction, self.labels
+            chances = np.empty(len(own))
+            for block in row_blocks(len(own), self.data.n_classes, cells=1 << 20):
+                found = self.probabilities(chosen, block)
+                chances[block] = found[np.arange(len(found)), own[block]]
+            blind = for_predictions(
+                assess(self.problem, self.options), self.data.target_logits, own
+            )
+            narrowed = with_regressor(
+                blind, chances, sample.rows, own[sample.rows] == sample.labels
+            ).counting(known.rows, own[known.rows] == known.labels)
+            return Quantity(narrowed.accuracy, narrowed.interval, "estimated", len(known))
+
+        return self._for_chosen("model-accuracy", compute)
 
     @property
     def metrics(self) -> dict[str, Quantity]:
@@ -218,7 +338,10 @@ class Analysis:
         scores = self.source_scores(calibrator) if source else self.scores(calibrator)
         flagged = scores.prediction == split.positive
         key = ("binary", source, np.packbits(flagged).tobytes())
-        return self.once(key, lambda: split.figures(flagged))
+        found = self.once(key, lambda: split.figures(flagged))
+        if source or self.labels.complete or not self.labels.drawn_as(Drawn.BY_SCORE):
+            return found
+        return found | self.once((*key, "weighted"), lambda: strata.weighted_figures(self, flagged))
 
     def positive_diagram(
         self,
@@ -255,7 +378,7 @@ class Analysis:
     @property
     def methods(self) -> list[str]:
         """The methods that the data has the input for."""
-        inputs = (self.data, self.sample, self.options.class_mix)
+        inputs = (self.data, self.given, self.options.class_mix)
         return [name for name in METHODS if missing_input(name, *inputs) is None]
 
     @property
@@ -300,11 +423,11 @@ class Analysis:
     def fit(self, method: str) -> Calibrator:
         return self._fits(
             method,
-            lambda: fit_method(method, self.data, self.problem, self.options, self.sample),
+            lambda: fit_method(method, self.data, self.problem, self.options, self.given),
         )
 
     def probabilities(self, calibrator: Calibrator, rows: slice | Ints = slice(None)) -> Floats:
-        """Return probabilities to measure on: out of fold, for rows that `refit` was fitted on."""
+        """Return probabilities to measure on: out of fold, for rows that a refit has seen."""
         found = calibrator.target_probabilities(self.data, rows)
         method, labels = traits_of(calibrator.method), self._labels_behind(calibrator)
         if labels is None or (folds := method.out_of_fold) is None:
@@ -317,10 +440,29 @@ class Analysis:
         name, method = calibrator.method, traits_of(calibrator.method)
         if method.out_of_fold is None or name not in self.methods:
             return None
-        some = self.data.target_logits[:8]
-        if not np.array_equal(calibrator.transform(some), self.fit(name).transform(some)):
+        if (own := self.fit(name)).transform is not calibrator.transform:
+            if type(own.transform) is not type(calibrator.transform):
+                return None
+            some = (each.target_probabilities(self.data, slice(8)) for each in (own, calibrator))
+            if not np.array_equal(*some):
+                return None
+        return self.once(("labels", name), lambda: method.labels_for(self.data, self.given))
+
+    def shipped_confidence(self, calibrator: Calibrator) -> Floats | None:
+        """Return the saved calibrator's confidences, if `scores` is partly out of fold."""
+        if (labels := self._labels_behind(calibrator)) is None:
             return None
-        return self.once(("labels", name), lambda: method.labels_for(self.data, self.sample))
+
+        def compute() -> Floats:
+            confidence, rows = self.scores(calibrator).confidence.copy(), labels.rows
+            confidence[rows] = top_scores(
+                calibrator,
+                self.data.target_logits[rows],
+                lambda block: calibrator.target_probabilities(self.data, rows[block]),
+            ).confidence
+            return confidence
+
+        return self.once(("shipped", calibrator.transform), compute)
 
     def scores(self, calibrator: Calibrator) -> TopScores:
         """Return the prediction and calibrated confidence of every target row."""
@@ -336,10 +478,13 @@ class Analysis:
     def source_scores(self, calibrator: Calibrator) -> TopScores:
         """Return the same for the validation rows."""
         logits = self.data.source_val_logits
-        return self.once(
-            ("source-scores", calibrator.transform),
-            lambda: top_scores(calibrator, logits, lambda rows: calibrator.transform(logits[rows])),
-        )
+        features = self.data.numeric_features(VAL) if calibrator.needs_features else None
+
+        def probabilities(rows: slice) -> Floats:
+            return calibrator.of_logits(logits[rows], None if features is None else features[rows])
+
+        key = ("source-scores", calibrator.transform)
+        return self.once(key, lambda: top_scores(calibrator, logits, probabilities))
 
     def measured_rows(self, calibrator: Calibrator) -> tuple[Floats, Bools] | None:
         """Return confidence and correctness on the rows that are measured on, if there are any."""

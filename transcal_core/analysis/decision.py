@@ -18,6 +18,7 @@ from transcal_core.estimation.accuracy.assessment import Assessment
 CASES = 1000
 _CURVE_POINTS = 100
 _THRESHOLDS_TRIED = 200
+_LAST_DIGITS = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,13 @@ class Scored:
     """1 for right and 0 for wrong on representative rows, NaN on the others; None without any."""
     basis: Basis = "measured"
     """What a rate counted on those rows is called. If a fit has used them, it is an estimate."""
+    shipped: Floats | None = None
+    """The saved calibrator's confidence, if `confidence` is out of fold on some rows."""
+
+    @property
+    def applied(self) -> Floats:
+        """The confidence that decides which rows are automated."""
+        return self.confidence if self.shipped is None else self.shipped
 
     @property
     def certifies(self) -> bool:
@@ -53,6 +61,8 @@ class Outcome:
     promised_rate: float | None
     rate: Quantity | None
     """The error rate among automated cases, like `promised_rate`; None when there are none."""
+    certified: bool = False
+    """Whether labels showed that it keeps a tolerated error rate."""
 
     @property
     def measured(self) -> bool:
@@ -89,14 +99,22 @@ class RiskCoverage:
     measured: bool
 
 
-def outcome_at(scored: Scored, threshold: float, assessment: Assessment) -> Outcome:
-    """Count errors on the labelled automated rows, or estimate them if those are too few."""
+def outcome_at(
+    scored: Scored, threshold: float, assessment: Assessment, sampled: bool = False
+) -> Outcome:
+    """Count errors on the labelled automated rows, or estimate them if those are too few.
+
+    `sampled` says that those rows were drawn to test this threshold, so they are enough.
+    """
     _check_fraction("threshold", threshold)
-    rows = int((scored.confidence >= threshold).sum())
+    rows = int((scored.applied >= threshold).sum())
     if not rows:
         return Outcome(threshold, 0.0, None, None)
+    share = rows / len(scored.confidence)
+    if not (scored.confidence >= threshold).any():
+        scored = Scored(scored.applied)
     checked = int((scored.labelled()[0] >= threshold).sum())
-    measured = enough_labels(checked, rows)
+    measured = enough_labels(checked, rows) or (sampled and checked > 0)
     point = _curve(scored, np.array([threshold]), assessment, measured)
     rate = Quantity(
         float(point.risk[0]),
@@ -104,7 +122,7 @@ def outcome_at(scored: Scored, threshold: float, assessment: Assessment) -> Outc
         scored.basis if measured else "estimated",
         checked if measured else assessment.labelled_rows,
     )
-    return Outcome(threshold, float(point.coverage[0]), float(point.promised[0]), rate)
+    return Outcome(threshold, share, float(point.promised[0]), rate)
 
 
 def risk_coverage(scored: Scored, assessment: Assessment) -> RiskCoverage:
@@ -134,11 +152,14 @@ def threshold_for_error_rate(scored: Scored, rate: float, assessment: Assessment
 
 def rounded(threshold: float, scored: Scored) -> float:
     """Return a threshold of few digits that passes the same rows, so that it can be stated."""
-    passing = np.count_nonzero(scored.confidence >= threshold)
+    # Confidences can differ in their last digits between machines, so the threshold avoids them.
+    every = np.r_[scored.confidence, scored.applied]
+    passing = np.count_nonzero(every >= threshold)
     for digits in range(3, 17):
         nearest = round(threshold, digits)
         for short in (nearest, round(nearest - 10.0**-digits, digits)):
-            if short >= 0 and np.count_nonzero(scored.confidence >= short) == passing:
+            ends = (short - _LAST_DIGITS, short + _LAST_DIGITS)
+            if short >= 0 and all(np.count_nonzero(every >= end) == passing for end in ends):
                 return short
     return threshold
 

@@ -19,6 +19,7 @@ def notices_of(analysis: "Analysis", calibrator: Calibrator) -> tuple[Notice, ..
     found = merge_notices(
         analysis.data.notices,
         _of_labels(analysis),
+        analysis.given.notices if analysis.given else (),
         problem.source_fit[1],
         _of_overlap(analysis, traits_of(calibrator.method).uses_weights),
         analysis.assessment.notices,
@@ -38,8 +39,14 @@ def notices_of(analysis: "Analysis", calibrator: Calibrator) -> tuple[Notice, ..
 
 def _of_labels(analysis: "Analysis") -> list[Notice]:
     labels = analysis.labels
-    if labels.unrepresentative:
-        return [not_a_random_sample(len(labels.unrepresentative), labels.target_rows)]
+    if unknown := labels.unrepresentative.where(~labels.unrepresentative.fitted):
+        return [not_a_random_sample(len(unknown), labels.target_rows)]
+    if picked := labels.unrepresentative:
+        message = (
+            f"{len(picked):,} of the labelled rows are no random sample of the whole. They count "
+            "as they are, and for the goal that they were drawn for."
+        )
+        return [Notice("labels-for-a-goal", message, level="info")]
     if not analysis.has_labels and (few := int((~labels.fitted).sum())):
         message = f"The {few:,} labelled target rows are too few to measure on."
         return [Notice("too-few-labels", message, "Figures are estimated.", "info")]

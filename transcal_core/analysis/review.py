@@ -28,8 +28,8 @@ def rows_to_review(analysis: Analysis, most: int) -> Review:
     """List the least likely rows, without those that a person has labelled for the sample."""
     assessment, scores = analysis.assessment_of(analysis.chosen), analysis.scores(analysis.chosen)
     rows = np.argsort(assessment.row_correctness, kind="stable")
-    if analysis.sample is not None:
-        rows = rows[~np.isin(rows, analysis.sample.rows)]
+    if analysis.given is not None:
+        rows = rows[~np.isin(rows, analysis.given.rows)]
     rows, raw = rows[:most], analysis.fit("none")
     usual = np.quantile(analysis.source_scores(raw).confidence, _LOW_CONFIDENCE)
     # Neighbours were asked about the model's top class, and say nothing of another answer.

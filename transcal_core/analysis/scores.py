@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from transcal_core.base.arrays import Floats, Ints, row_blocks
+from transcal_core.base.arrays import Bools, Floats, Ints, row_blocks
 from transcal_core.base.binning import Scheme, bin_edges
 from transcal_core.base.metrics import noise_floor_of_bins
 from transcal_core.base.reliability import Diagram, bin_means
 from transcal_core.base.softmax import softmax, top_confidence
 from transcal_core.data import TargetLabels
+from transcal_core.data.target_labels import Drawn
 from transcal_core.estimation.accuracy.assessment import Assessment
 from transcal_core.estimation.accuracy.chances import with_mean
 from transcal_core.estimation.accuracy.diagram import estimate_bins, estimate_ece
@@ -77,10 +78,17 @@ def for_refit(label_free: Assessment, scores: TopScores, labelled: TargetLabels)
     share = len(labelled.rows) / (len(labelled.rows) + _LABELS_FOR_HALF)
     chances = (1 - share) * label_free.row_correctness + share * scores.confidence
     prior = _with_chances(label_free, chances)
+    if not (labelled := labelled.where(labelled.drawn != Drawn.BY_SCORE)):
+        return prior
     right = scores.prediction[labelled.rows] == labelled.labels
-    accuracy, interval = updated((prior.accuracy, prior.interval), chances, labelled.rows, right)
+    return with_regressor(prior, chances, labelled.rows, right)
+
+
+def with_regressor(blind: Assessment, chances: Floats, rows: Ints, right: Bools) -> Assessment:
+    """Update a label-free assessment by a random sample, given better `chances` of being right."""
+    accuracy, interval = updated((blind.accuracy, blind.interval), chances, rows, right)
     return replace(
-        label_free,
+        blind,
         accuracy=accuracy,
         interval=interval,
         row_correctness=with_mean(chances, accuracy),

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     check_outputs([args.calibrator, args.scores], args.output, of_apply=True)
     calibrator, output = calibrator_at(locate(args.calibrator)), locate(args.output)
-    show_notices(calibrator.warnings_against(), args)
+    show_notices((*calibrator.warnings_against(), *calibrator.rule_notices()), args)
     options = read_options(args, [args.scores])
     applied = apply_to_file(calibrator, locate(args.scores), output, options, args.scheduler)
     show_notices(applied.notices, args)

@@ -17,7 +17,7 @@ from transcal_core.views.blocks import Notices, Text
 from transcal_core.views.plain_text import as_text
 from transcal_core.views.records import fit_record
 from transcal_core.views.review import target_rows_file
-from transcal_core.views.sections import overview
+from transcal_core.views.sections import decision, overview, sets
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -78,6 +78,8 @@ def _describe(analysis: Analysis) -> str:
         [
             Text(f"{analysis.data.name}: {title_of(calibrator.method)} ({calibrator.method})"),
             *overview.answer(analysis),
+            *(decision.answer(analysis, analysis.rule) if analysis.rule else ()),
+            *(sets.answer(analysis, analysis.coverage) if analysis.coverage else ()),
             *overview.decisions(analysis),
             *overview.findings(analysis),
             Notices(analysis.notices(calibrator)),

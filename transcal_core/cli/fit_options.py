@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from transcal_core.analysis.analysis import Analysis
+from transcal_core.analysis.rules import rule_for
 from transcal_core.base.errors import InputError
 from transcal_core.base.progress import announce
 from transcal_core.cli.input_options import add_input_options, read_options
@@ -29,6 +30,18 @@ def add_fit_options(parser: argparse.ArgumentParser, one_method: bool = True) ->
             help=f"one of {', '.join(METHODS)} (default: %(default)s)",
         )
         add_labelled_sample(parser)
+        parser.add_argument(
+            "--error-rate",
+            type=float,
+            metavar="RATE",
+            help="automate the rows that keep errors within this rate, such as 0.05",
+        )
+        parser.add_argument(
+            "--coverage",
+            type=float,
+            metavar="RATE",
+            help="give each row the classes that hold its truth this often, such as 0.9",
+        )
     parser.add_argument(
         "--weights",
         choices=("published", "cross-fitted", "scores", "user"),
@@ -106,7 +119,8 @@ def analysis_of(data: ShiftData, args: argparse.Namespace) -> Analysis:
     analysis = Analysis(data, options, read_sample(data, args))
     # `compare` skips a method that fails, so a bad option must fail before it.
     analysis.fit("none")
-    return analysis.using(getattr(args, "method", DEFAULT_METHOD))
+    rule, coverage = rule_for(getattr(args, "error_rate", None)), getattr(args, "coverage", None)
+    return analysis.using(getattr(args, "method", DEFAULT_METHOD)).aiming(rule, coverage)
 
 
 def inputs_of(args: argparse.Namespace) -> list[str | None]:

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
         measured, notices=tuple(for_command(each, args) for each in measured.notices)
     )
     if args.json:
-        print(json.dumps(asdict(measured), indent=2))
+        print(json.dumps({k: v for k, v in asdict(measured).items() if v is not None}, indent=2))
         return 0
     show_notices(measured.notices, args)
     print(f"Measured on {measured.before.rows:,} labelled rows\n")
@@ -47,4 +47,16 @@ def run(args: argparse.Namespace) -> int:
     for field, title, style in _LINES:
         before, after = getattr(measured.before, field), getattr(measured.after, field)
         print(f"{title:16}{before:>10{style}}{after:>10{style}}")
+    if (done := measured.automation) and (rule := calibrator.automation_):
+        wrong = "" if done.error_rate is None else f" ({done.error_rate:.1%})"
+        tolerated = "" if rule.error_rate is None else f"; {100 * rule.error_rate:g}% is tolerated"
+        print(
+            f"\nAutomated: {done.share:.1%} of rows, with {done.errors:,} errors in "
+            f"{done.rows:,}{wrong}{tolerated}."
+        )
+    if (sets := measured.sets) and calibrator.sets_:
+        print(
+            f"\nPrediction sets: {sets.coverage:.1%} hold the true class, where "
+            f"{100 * calibrator.sets_.coverage:g}% was asked; {sets.mean_size:.2f} classes a set."
+        )
     return 0

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from transcal_core.analysis.analysis import Analysis
+from transcal_core.analysis.asking import rows_for_next_round
 from transcal_core.base.atomic_path import atomic_path
 from transcal_core.base.errors import InputError
 from transcal_core.cli.input_options import read_options
@@ -17,17 +18,18 @@ def add_labelled_sample(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--labelled-sample",
         metavar="CSV",
-        help="fit auto or refit with this filled-in sample of target rows",
+        help="fit auto, refit or adapt with this filled-in sample of target rows",
     )
 
 
 def add_write_sample(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--write-sample", metavar="CSV", help="write random target rows to label")
+    parser.add_argument("--write-sample", metavar="CSV", help="write the next rows to label")
     parser.add_argument(
         "--sample-rows",
         type=int,
         metavar="N",
-        help=f"how many (default: as many as the advice asks for, or {SAMPLE_ROWS})",
+        help="how many in all or, with --error-rate, how many more (default: as many as are "
+        f"likely needed, or {SAMPLE_ROWS})",
     )
 
 
@@ -54,10 +56,13 @@ def write_sample(analysis: Analysis, args: argparse.Namespace) -> None:
     if args.write_sample:
         # Once more, since labels may have been saved while the fit ran.
         check_sample_output(args)
-        size = args.sample_rows or analysis.rows_to_label or SAMPLE_ROWS
-        answers = analysis.sample.by_row() if analysis.sample else {}
+        have, size = len(analysis.given or ()), args.sample_rows
+        more = rows_for_next_round(analysis) if size is None else size
+        if size is not None and analysis.tolerated is None:
+            more -= have
+        wanted = analysis.next_draws(more) if more > 0 else {}
         with atomic_path(args.write_sample) as path:
-            path.write_bytes(sample_to_label(analysis.data, size, answers=answers))
+            path.write_bytes(sample_to_label(analysis.data, wanted, analysis.given))
 
 
 def _content_of(path: str) -> bytes:

@@ -11,7 +11,7 @@ from transcal_core.base.errors import InputError
 from transcal_core.data.columns import check_distinct, group_columns, is_numbered
 from transcal_core.data.encoding import encode
 from transcal_core.data.names import TARGET, VAL
-from transcal_core.data.user_array import UserArray, as_floats, as_user_array, first_cell
+from transcal_core.data.user_array import UserArray, as_floats, as_user_array, first_cell, listed
 
 # More numbered columns than this are an embedding, whose headers mean nothing to a reader.
 _MOST_NUMBERED = 64
@@ -100,6 +100,35 @@ def feature_fields(parts: Mapping[str, UserArray]) -> dict[str, Any]:
     if named:
         fields["unused_features"] = encoded.unused
     return fields | {"notices": encoded.notices}
+
+
+def later_features(values: Any, rows: int, width: int, names: tuple[str, ...]) -> Floats:
+    """Return new rows' features as a fit had them: `width` numbers, in the order of `names`."""
+    part = as_matrix(values if isinstance(values, UserArray) else as_features(values, "features"))
+    headers = part.columns if len(part.columns or ()) == part.values.shape[1] else None
+    if names and headers and headers != names:
+        missing = [name for name in names if name not in headers]
+        if not missing:
+            part = as_features(_frame(part, headers)[list(names)], part.where)
+        elif not (is_numbered(headers) or (_are_numbered(headers) and _are_numbered(names))):
+            raise InputError(
+                f"{part.where} lacks {listed(missing)}, which the calibrator was fitted on. Give "
+                "the same features as in the fit."
+            )
+    if part.values.shape != (rows, width):
+        raise InputError(
+            f"{part.where} has shape {part.values.shape}, but the calibrator needs {width:,} "
+            f"features for each of the {rows:,} rows. Give the same features as in the fit."
+        )
+    if isinstance(part, UserTable):
+        part = as_user_array(_frame(part, part.columns or ()), part.where)
+    numbers = as_floats(part)
+    if cell := first_cell(numbers, lambda block: ~np.isfinite(block)):
+        raise InputError(
+            f"{part.at(*cell)}: the feature is missing or infinite, and the calibrator needs a "
+            "number. Fill it in, or leave the row out."
+        )
+    return numbers
 
 
 def has_mixed_scales(values: Floats, numbered: bool = True) -> bool:

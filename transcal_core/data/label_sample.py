@@ -6,22 +6,30 @@ from dataclasses import replace
 
 import numpy as np
 
-from transcal_core.base.arrays import Ints
+from transcal_core.base.arrays import Ints, sample_rows
 from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice
+from transcal_core.base.softmax import top_confidence
 from transcal_core.base.spreadsheet import spreadsheet_safe
 from transcal_core.data.class_patterns import class_patterns
 from transcal_core.data.label_alignment import alignment_notices
 from transcal_core.data.labels import NONE_OF_THESE_TEXT, UNKNOWN_LABEL, label_positions
 from transcal_core.data.shift_data import ShiftData
-from transcal_core.data.target_labels import TargetLabels
+from transcal_core.data.target_labels import Drawn, TargetLabels
 from transcal_core.data.user_array import UserArray, number, quoted
 
 # How many rows to offer for labelling when the verdict asks for no particular number.
 SAMPLE_ROWS = 50
+# A random sample's mean rank of confidence is this many standard errors off once in 15,000.
+_MOST_DEVIATIONS, _RANKED_ROWS = 4.0, 2000
 
 
 def from_mapping(data: ShiftData, labelled: Mapping[int, object]) -> TargetLabels:
+    """Check the labels of a sample that is said to be random."""
+    return said_to_be_random(data, mapped_labels(data, labelled))
+
+
+def mapped_labels(data: ShiftData, labelled: Mapping[int, object]) -> TargetLabels:
     """Check labels given by row. See `checked_sample` for how a label may be written."""
     if not hasattr(labelled, "items"):
         raise InputError("labelled_rows must map each row's position to its label, as {17: 'cat'}.")
@@ -32,10 +40,68 @@ def from_mapping(data: ShiftData, labelled: Mapping[int, object]) -> TargetLabel
     return checked_sample(data, [row for row, _ in pairs], answers, numbered)
 
 
-def from_answers(data: ShiftData, answers: Mapping[int, int]) -> TargetLabels:
-    """Pair rows with class positions, in the order of labelling, and check that they line up."""
-    rows, labels = np.array(list(answers)), np.array(list(answers.values()))
-    return TargetLabels(rows, labels, alignment_notices(data, rows, labels))
+def from_answers(
+    data: ShiftData, answers: Mapping[int, int], drawn: Mapping[int, int] | None = None
+) -> TargetLabels:
+    """Pair rows with class positions, in the order of labelling, and check that they line up.
+
+    `UNKNOWN_LABEL` is a row that was skipped. A row that `drawn` lacks was drawn at random.
+    """
+    given = {row: label for row, label in answers.items() if label != UNKNOWN_LABEL}
+    rows, labels = np.array(list(given), np.intp), np.array(list(given.values()), np.intp)
+    kinds = np.array([(drawn or {}).get(row, Drawn.RANDOM) for row in given], np.intp)
+    # Random draws pass over rows that have a label already, which thereby join the random sample.
+    start = _answered_start(len(data.target_logits), list(answers))
+    reached = np.flatnonzero(np.isin(start, rows[kinds == Drawn.RANDOM])).max(initial=0)
+    kinds[np.isin(rows, start[:reached])] = Drawn.RANDOM
+    notices = alignment_notices(data, rows, labels) if given else ()
+    skipped = tuple(row for row in answers if row not in given)
+    return TargetLabels(rows, labels, notices, kinds, skipped=skipped)
+
+
+def random_order(rows: int) -> Ints:
+    """Return the one order in which target rows are drawn, so that any first part is random."""
+    return shuffled(np.arange(rows), rows, 0)
+
+
+def sampling_order(known: TargetLabels) -> Ints:
+    """Return the random order with the random sample first, and without the skipped rows."""
+    order = random_order(known.target_rows)
+    order = order[~np.isin(order, known.skipped)]
+    first = np.isin(order, known.drawn_as(Drawn.RANDOM).rows)
+    return np.concatenate([order[first], order[~first]])
+
+
+def _answered_start(rows: int, answered: Sequence[int]) -> Ints:
+    order = random_order(rows)[: len(answered)]
+    return order[np.cumsum(~np.isin(order, answered)) == 0]
+
+
+def said_to_be_random(data: ShiftData, sample: TargetLabels) -> TargetLabels:
+    """Return the sample, but not as a random one if its rows were plainly picked by confidence."""
+    total = len(data.target_logits)
+    start = _answered_start(total, [*sample.rows.tolist(), *sample.skipped])
+    doubted = ~np.isin(sample.rows, start)
+    if not (size := int(doubted.sum())):
+        return sample
+    others = np.setdiff1d(np.arange(total), sample.rows)
+    if not len(others):
+        return sample
+    others = others[sample_rows(len(others), _RANKED_ROWS)]
+    own = top_confidence(data.target_logits[sample.rows[doubted]])
+    usual = np.sort(top_confidence(data.target_logits[others]))
+    # The Mann–Whitney statistic, with ties counted half.
+    ranks = sum(np.searchsorted(usual, own, side) for side in ("left", "right")) / (2 * len(usual))  # type: ignore[call-overload]
+    if abs(ranks.mean() - 0.5) <= _MOST_DEVIATIONS * np.sqrt((1 / size + 1 / len(usual)) / 12):
+        return sample
+    notice = Notice(
+        "sample-not-random",
+        f"The model is far {'more' if ranks.mean() > 0.5 else 'less'} confident on {size:,} of the "
+        "labelled rows than on the others, so they are not taken for a random sample.",
+        "Keep the sheet's column 'drawn_for'. In Python, answer next_rows with with_labels.",
+    )
+    drawn = np.where(doubted, Drawn.UNKNOWN, sample.drawn)
+    return replace(sample, drawn=drawn, notices=(*sample.notices, notice))
 
 
 def draw_from_known(data: ShiftData, size: int, seed: int = 0) -> TargetLabels:
@@ -56,20 +122,27 @@ def shuffled(rows: Ints, size: int, seed: int) -> Ints:
 
 
 def checked_sample(
-    data: ShiftData, row_texts: Sequence[str], labels: UserArray, names_first: bool = True
+    data: ShiftData,
+    row_texts: Sequence[str],
+    labels: UserArray,
+    names_first: bool = True,
+    kinds: Sequence[int] | None = None,
 ) -> TargetLabels:
     """Pair rows with class positions, without the rows whose label is blank.
 
     A label is a class name, a number as in the source labels, or "none of these". With
-    `names_first`, a number that can be read as a name, as 1 for "class 1", is read so.
+    `names_first`, a number that can be read as a name, as 1 for "class 1", is read so. `kinds`
+    gives each entry's `Drawn`. A blank above the last label is a row that was skipped.
     """
     sample: dict[int, int] = {}
-    unclear = 0
+    drawn: dict[int, int] = {}
+    unclear, blanks, skipped_rows = 0, list[int](), list[int]()
     for at, label in enumerate(_class_positions(data, labels, names_first).tolist()):
+        row = row_position(row_texts[at], len(data.target_logits))
         if label == UNKNOWN_LABEL:
             unclear += str(labels.values[at]).strip().casefold() == "none"
+            blanks += [] if row is None else [row]
             continue
-        row = row_position(row_texts[at], len(data.target_logits))
         if row is None:
             raise InputError(
                 f"{labels.at(at)}: {quoted(row_texts[at])} is not a target row. They are numbered "
@@ -77,9 +150,13 @@ def checked_sample(
             )
         if sample.setdefault(row, label) != label:
             raise InputError(f"{labels.at(at)}: row {row} has two different labels. Keep one.")
+        drawn[row] = Drawn.RANDOM if kinds is None else kinds[at]
+        skipped_rows += blanks
+        blanks.clear()
     if not sample:
         raise InputError(f"{labels.where} holds no labels. Give the true class of each row.")
-    found = from_answers(data, sample)
+    passed = {row: UNKNOWN_LABEL for row in skipped_rows if row not in sample}
+    found = from_answers(data, sample | passed, drawn)
     if not unclear:
         return found
     skipped = Notice(

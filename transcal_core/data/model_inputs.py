@@ -38,6 +38,11 @@ def feature_arrays(estimator: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
     return {f"{split}_features": rows for split, rows in zip(inputs, chosen, strict=True)}
 
 
+def encoded_inputs(estimator: Any, rows: Any) -> Floats | None:
+    """Return what the estimator's last step sees of these rows, if that is a finite matrix."""
+    return _matrix(_last_input(estimator, rows))
+
+
 def _last_input(estimator: Any, rows: Any) -> Any:
     estimator = estimator.estimator if isinstance(estimator, FrozenEstimator) else estimator
     estimator = getattr(estimator, "best_estimator_", estimator)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.notices import Notice, merge_notices
 from transcal_core.data.checking import checked_fields
-from transcal_core.data.names import TARGET, TRAIN
+from transcal_core.data.names import TARGET, TRAIN, VAL
 from transcal_core.data.schema import Schema
 from transcal_core.data.split import Split
 from transcal_core.data.target_columns import checked_columns, shared_columns
@@ -142,6 +142,21 @@ class ShiftData:
             pd.DataFrame(self.source_val_features, columns=self.feature_names, copy=False),
             pd.DataFrame(self.target_features, columns=self.feature_names, copy=False),
         )
+
+    def numeric_features(self, split: str) -> Floats | None:
+        """Return a split's features as later rows will have them, if they are finite numbers."""
+        encoded: Floats | None = getattr(self, f"{split}_features")
+        return encoded if self.target_raw_features is None else self._raw_numbers.get(split)
+
+    @cached_property
+    def _raw_numbers(self) -> dict[str, Floats]:
+        frames = {VAL: self.source_val_raw_features, TARGET: self.target_raw_features}
+        numbers = {
+            split: frame.to_numpy(np.float64, na_value=np.nan)
+            for split, frame in frames.items()
+            if frame is not None and all(dtype.kind in "fiu" for dtype in frame.dtypes)
+        }
+        return {split: values for split, values in numbers.items() if np.isfinite(values).all()}
 
     def split(self, name: str) -> Split:
         """Return the rows of one split, with raw features in place of encoded ones."""

@@ -22,6 +22,10 @@ class Drawn(IntEnum):
 
     UNKNOWN = 0
     RANDOM = 1
+    FOR_THRESHOLD = 2
+    """At random among the most confident rows, to test a threshold."""
+    BY_SCORE = 3
+    """At random within bands of a binary model's score, to find a rare class."""
 
 
 def nearly_all(labelled: int, rows: int) -> bool:
@@ -47,6 +51,8 @@ class TargetLabels:
     """Whether each row was given to the fit, or one value for all."""
     target_rows: int = 0
     """How many rows the target has. `of` sets it."""
+    skipped: tuple[int, ...] = ()
+    """Rows that were offered and left without a label."""
 
     def __post_init__(self) -> None:
         for name in ("drawn", "fitted"):
@@ -70,7 +76,7 @@ class TargetLabels:
             name: np.concatenate([getattr(kept, name), getattr(later, name)])
             for name in ("rows", "labels", "drawn", "fitted")
         }
-        return replace(self, notices=later.notices, **parts)  # type: ignore[arg-type]
+        return replace(self, notices=later.notices, skipped=later.skipped, **parts)  # type: ignore[arg-type]
 
     def where(self, keep: Bools) -> "TargetLabels":
         return replace(
@@ -81,8 +87,19 @@ class TargetLabels:
             fitted=self.fitted[keep],
         )
 
+    def drawn_as(self, *kinds: Drawn) -> "TargetLabels":
+        keep = np.isin(self.drawn, kinds)
+        return self if keep.all() else self.where(keep)
+
+    def drawn_by_row(self) -> dict[int, int]:
+        return dict(zip(self.rows.tolist(), self.drawn.tolist(), strict=True))
+
     def by_row(self) -> dict[int, int]:
         return dict(zip(self.rows.tolist(), self.labels.tolist(), strict=True))
+
+    def answers(self) -> dict[int, int]:
+        """Return `by_row`, with `UNKNOWN_LABEL` for the skipped rows."""
+        return dict.fromkeys(self.skipped, UNKNOWN_LABEL) | self.by_row()
 
     def for_every_row(self) -> Ints:
         """Return one label a target row, with `UNKNOWN_LABEL` for those that have none."""
@@ -111,7 +128,7 @@ class TargetLabels:
 
     @property
     def unrepresentative(self) -> "TargetLabels":
-        """The labels of rows that may have been picked for their outcome."""
+        """The labels of rows that were picked by their scores, or perhaps for their outcome."""
         return self.where((self.drawn != Drawn.RANDOM) & (not self.complete))
 
 

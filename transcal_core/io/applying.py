@@ -81,7 +81,7 @@ def _batches(calibrator: Calibrator, piece: TargetPiece) -> Iterable[Batch]:
     for rows, extras in piece.batches():
         probabilities = calibrator.probabilities(rows)
         predictions = calibrator.decide(rows.logits, probabilities)
-        table = probabilities_table(probabilities, calibrator.class_names_, extras, predictions)
+        table = probabilities_table(calibrator, probabilities, extras, predictions)
         # Drift is counted on the most probable class, which a temperature alone leaves as decided.
         same = calibrator.temperature_ is not None and calibrator.decision_threshold_ is None
         top = predictions if same else probabilities.argmax(axis=1)

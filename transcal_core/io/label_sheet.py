@@ -13,11 +13,16 @@ from transcal_core.base.arrays import Ints
 from transcal_core.base.errors import InputError
 from transcal_core.base.spreadsheet import spreadsheet_safe
 from transcal_core.data import UNKNOWN_LABEL, ShiftData
-from transcal_core.data.label_sample import checked_sample, row_position, shuffled
+from transcal_core.data.label_sample import (
+    checked_sample,
+    random_order,
+    row_position,
+    said_to_be_random,
+)
 from transcal_core.data.labels import NONE_OF_THESE, NONE_OF_THESE_TEXT
 from transcal_core.data.tables.ids import as_ids, comparable
 from transcal_core.data.tables.table import Table
-from transcal_core.data.target_labels import TargetLabels
+from transcal_core.data.target_labels import Drawn, TargetLabels
 from transcal_core.data.user_array import UserArray, printable, quoted
 from transcal_core.io.options import ReadOptions
 from transcal_core.io.readers.contents import ReadContext
@@ -31,7 +36,14 @@ from transcal_core.io.readers.read_xlsx import read_xlsx
 if TYPE_CHECKING:
     import pandas as pd
 
-_READ = ("row", "id", "label")
+_DRAWN_FOR = "drawn_for"
+_KINDS = {
+    Drawn.RANDOM: "random sample",
+    Drawn.FOR_THRESHOLD: "threshold",
+    Drawn.BY_SCORE: "rare class",
+    Drawn.UNKNOWN: "unknown",
+}
+_READ = ("row", "id", "label", _DRAWN_FOR)
 _INSTRUCTIONS = "instructions"
 # Excel cuts a cell at 32,767 characters.
 _LONGEST_CELL = 30_000
@@ -46,14 +58,6 @@ def _as_text(column: "pd.Series") -> list[str]:
     return texts
 
 
-def rows_to_offer(data: ShiftData, size: int, seed: int = 0) -> Ints:
-    """Return random target rows in random order, so that any first part is a fair sample too.
-
-    A larger draw with the same seed begins with the smaller one.
-    """
-    return shuffled(np.arange(len(data.target_logits)), size, seed)
-
-
 def kept_cells(data: ShiftData, rows: Ints) -> dict[str, list[str]]:
     """Return the user's id and other columns for these target rows as text."""
     if data.target_columns is None:
@@ -62,24 +66,30 @@ def kept_cells(data: ShiftData, rows: Ints) -> dict[str, list[str]]:
 
 
 def sample_to_label(
-    data: ShiftData, size: int, seed: int = 0, answers: Mapping[int, int] | None = None
+    data: ShiftData, wanted: Mapping[int, int], given: TargetLabels | None = None
 ) -> bytes:
     """Return a CSV of `row`, the user's `id` if any, `label`, the kept columns and instructions.
 
-    It never shows the model's prediction, which would sway the answer. `answers` are filled in.
+    The `given` labels come first, filled in, and then the `wanted` rows, each with its `Drawn`.
+    It never shows the model's prediction, which would sway the answer.
     """
-    answers = answers or {}
-    rows = np.array(list(dict.fromkeys([*rows_to_offer(data, size, seed).tolist(), *answers])))
+    answers, drawn = (given.answers(), given.drawn_by_row()) if given else ({}, {})
+    order = random_order(len(data.target_logits))
+    rows = np.array([*order[np.isin(order, list(answers))].tolist(), *wanted], np.intp)
+    drawn = drawn | dict(wanted)
     columns, kept = {"row": [str(row) for row in rows]}, kept_cells(data, rows)
     if data.id_column in kept:
         columns["id"] = kept.pop(data.id_column)
     columns["label"] = [label_text(data, answers.get(row, UNKNOWN_LABEL)) for row in rows]
+    if set(drawn.values()) - {Drawn.RANDOM}:
+        columns[_DRAWN_FOR] = [_KINDS[Drawn(drawn.get(row, Drawn.UNKNOWN))] for row in rows]
     for name, cells in kept.items():
         while name.strip().casefold() in (*_READ, _INSTRUCTIONS) or name in columns:
             name = f"input_{name}"
         columns[name] = cells
     # They have a column, not lines of their own, so that any program can read the sheet.
     notes = _instructions(data)
+    notes += [f"Keep the column '{_DRAWN_FOR}' as it is."] * (_DRAWN_FOR in columns)
     if len(rows) < len(notes):
         notes = [" ".join(notes)]
     columns[_INSTRUCTIONS] = notes + [""] * (len(rows) - len(notes))
@@ -115,7 +125,11 @@ def read_label_sheet(
     answers = UserArray(np.array(columns["label"], dtype=object), table.where, table.row_name)
     if data.id_column is not None and data.target_columns is not None and "id" in columns:
         _check_ids(data.target_columns[data.id_column], columns["row"], columns["id"], answers)
-    return checked_sample(data, columns["row"], answers)
+    if _DRAWN_FOR not in columns:
+        return said_to_be_random(data, checked_sample(data, columns["row"], answers))
+    named = {name: kind for kind, name in _KINDS.items()}
+    kinds = [named.get(cell.strip().casefold(), Drawn.UNKNOWN) for cell in columns[_DRAWN_FOR]]
+    return checked_sample(data, columns["row"], answers, kinds=kinds)
 
 
 def holds_work(content: bytes, name: str) -> bool:

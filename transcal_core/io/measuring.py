@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 
+import numpy as np
+
+from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.errors import InputError, role_option
 from transcal_core.base.metrics import Measures
 from transcal_core.base.notices import Notice
@@ -17,9 +20,24 @@ from transcal_core.io.readers.failures import enough_memory
 from transcal_core.io.readers.storage import Location
 from transcal_core.io.target_rows import TargetPiece, open_target
 from transcal_core.methods.calibrator import Calibrator
+from transcal_core.methods.decisions import holds_truth
 
-Pair = tuple[MeasureSums, MeasureSums] | None
-"""The sums before and after calibration; None for rows without a label."""
+
+@dataclass(frozen=True)
+class AutomatedRows:
+    """What the automation rule did on the labelled rows."""
+
+    rows: int
+    share: float
+    errors: int
+    error_rate: float | None
+    """Among the automated rows; None if there are none."""
+
+
+@dataclass(frozen=True)
+class PredictionSets:
+    coverage: float
+    mean_size: float
 
 
 @dataclass(frozen=True)
@@ -27,6 +45,13 @@ class Measured:
     before: Measures
     after: Measures
     notices: tuple[Notice, ...]
+    automation: AutomatedRows | None = None
+    sets: PredictionSets | None = None
+
+
+Sums = tuple[MeasureSums, MeasureSums, Ints] | None
+"""The sums before and after calibration, and the counts of `_decision_counts`; None for rows
+without a label."""
 
 
 def measure_file(
@@ -45,36 +70,63 @@ def measure_file(
         total = _total(workers.map(partial(_piece_sums, calibrator), target.pieces, "Measuring"))
     if total is None:
         raise InputError(f"Every label in {scores} is unknown. Give rows that have labels.")
-    (before, after), notices = (sums.measures() for sums in total), target.notices
+    (before, after), notices = (sums.measures() for sums in total[:2]), target.notices
     if unknown := target.rows - before.rows:
         message = (
             f"{unknown:,} labels are unknown; the measures use the other {before.rows:,} rows."
         )
         notices += (Notice("unknown-target-labels", message, level="info"),)
-    return Measured(before, after, notices)
+    automated, errors, covered, members = total[2].tolist()
+    rate = errors / automated if automated else None
+    automation = AutomatedRows(automated, automated / after.rows, errors, rate)
+    sets = PredictionSets(covered / after.rows, members / after.rows)
+    return Measured(
+        before,
+        after,
+        notices,
+        automation if calibrator.automation_ else None,
+        sets if calibrator.sets_ else None,
+    )
 
 
-def _total(pairs: Iterable[Pair]) -> Pair:
-    return reduce(_added, pairs, None)
+def _total(parts: Iterable[Sums]) -> Sums:
+    return reduce(_added, parts, None)
 
 
-def _added(total: Pair, pair: Pair) -> Pair:
-    return (total[0] + pair[0], total[1] + pair[1]) if total and pair else total or pair
+def _added(total: Sums, part: Sums) -> Sums:
+    if total and part:
+        return total[0] + part[0], total[1] + part[1], total[2] + part[2]
+    return total or part
 
 
-def _piece_sums(calibrator: Calibrator, piece: TargetPiece) -> Pair:
+def _piece_sums(calibrator: Calibrator, piece: TargetPiece) -> Sums:
     return _total(_sums(calibrator, rows) for rows, _ in piece.batches())
 
 
-def _sums(calibrator: Calibrator, rows: Split) -> Pair:
+def _sums(calibrator: Calibrator, rows: Split) -> Sums:
     if rows.labels is None or not (known := rows.labels != UNKNOWN_LABEL).any():
         return None
     labels = rows.labels[known]
-    rows = rows.take(known)
-    after = calibrator.probabilities(rows)
+    after, logits = calibrator.probabilities(rows)[known], rows.logits[known]
+    predictions = calibrator.decide(logits, after)
     # The model decides at its own threshold before calibration too.
-    own = replace(calibrator, method="none").decide(rows.logits)
+    own = replace(calibrator, method="none").decide(logits)
     return (
-        MeasureSums.of(softmax(rows.logits), labels, own),
-        MeasureSums.of(after, labels, calibrator.decide(rows.logits, after)),
+        MeasureSums.of(softmax(logits), labels, own),
+        MeasureSums.of(after, labels, predictions),
+        _decision_counts(calibrator, after, predictions, labels),
     )
+
+
+def _decision_counts(
+    calibrator: Calibrator, probabilities: Floats, predictions: Ints, labels: Ints
+) -> Ints:
+    """Count automated rows, their errors, sets that hold the truth, and classes in sets."""
+    counts = np.zeros(4, np.int64)
+    if calibrator.automation_:
+        automated = calibrator.automation_(probabilities, predictions)
+        counts[:2] = automated.sum(), (automated & (predictions != labels)).sum()
+    if calibrator.sets_:
+        members = calibrator.sets_(probabilities, predictions)
+        counts[2:] = holds_truth(members, labels).sum(), members.sum()
+    return counts

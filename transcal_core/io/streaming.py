@@ -91,6 +91,7 @@ class StreamedPiece:
     """The classes of the score columns."""
     labels: bool
     """Read the labels, and not the extra columns."""
+    features: bool = False
 
     def batches(self) -> Iterator[tuple[Split, pa.Table | None]]:
         columns = self.selection.columns
@@ -98,8 +99,12 @@ class StreamedPiece:
         ids = [columns.parts["ids"]] if "ids" in columns.parts else []
         passed = replace(columns, extras=[] if self.labels else ids + columns.extras)
         read = [scores, *passed.extras, *([labels] if labels and self.labels else [])]
+        features = columns.parts.get("features") if self.features else None
+        read += [features] if features else []
         for table in self.selection.tables(tuple(chain(*(each.headers for each in read)))):
             split = Split(self._logits(replace(scores.read(table), names=self.names)))
+            if features:
+                split = replace(split, features=features.read(table))
             if labels and self.labels:
                 split = replace(
                     split, labels=self.schema.read_labels(labels.read(table), self.names)

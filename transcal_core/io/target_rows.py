@@ -11,6 +11,7 @@ from transcal_core.base.errors import InputError, Option
 from transcal_core.base.notices import Notice
 from transcal_core.base.progress import announce
 from transcal_core.data.columns import is_numbered
+from transcal_core.data.features import later_features
 from transcal_core.data.names import TARGET
 from transcal_core.data.schema import Schema
 from transcal_core.data.score_kinds import Scores
@@ -24,7 +25,7 @@ from transcal_core.io.splits.inventory import Inventory
 from transcal_core.io.streaming import Stream, StreamedPiece
 from transcal_core.io.writers import TABLE_CELLS, arrow_columns
 from transcal_core.methods.calibrator import Calibrator
-from transcal_core.methods.transforms import MeanOfPasses
+from transcal_core.methods.transforms import LastLayer, MeanOfPasses
 
 
 class TargetPiece(Protocol):
@@ -132,7 +133,8 @@ def open_target(
 
 def _loaded(found: Inventory, calibrator: Calibrator, labels: bool) -> TargetRows:
     passes = isinstance(calibrator.transform, MeanOfPasses)
-    without = ["features", *["labels"] * (not labels), *["dropout_logits"] * (not passes)]
+    needed = {"features": calibrator.needs_features, "labels": labels, "dropout_logits": passes}
+    without = [kind for kind in needed if not needed[kind]]
     loaded = load_target(found, calibrator.schema, "the calibrator", *without)
     calibrator.check_suits(loaded.scores, loaded.unchecked)
     if labels and loaded.scores.logits.ndim == 3:
@@ -141,6 +143,9 @@ def _loaded(found: Inventory, calibrator: Calibrator, labels: bool) -> TargetRow
             "set, with target_logits beside target_dropout_logits."
         )
     rows = len(loaded.split.logits)
+    if isinstance(layer := calibrator.transform, LastLayer) and loaded.split.features is not None:
+        features = later_features(loaded.split.features, rows, layer.width, layer.feature_names)
+        loaded = replace(loaded, split=replace(loaded.split, features=features))
     notices = (*found.notices, *found.rows_left_out(rows), *loaded.scores.notices)
     return TargetRows([loaded], rows, loaded.split.labels is not None, notices)
 
@@ -153,7 +158,10 @@ def _streamed(stream: Stream, found: Inventory, calibrator: Calibrator, labels: 
     calibrator.check_suits(first, unchecked)
     # The first rows settle the kind of scores, and what a zero counts as, for every piece.
     schema = replace(schema, score_kind=first.kind, zero_probability=first.zero)
-    pieces = [StreamedPiece(each, schema, unchecked.names, labels) for each in stream.selections]
+    pieces = [
+        StreamedPiece(each, schema, unchecked.names, labels, calibrator.needs_features)
+        for each in stream.selections
+    ]
     notices = [
         replace(notice, message=f"In the first {len(first.logits):,} rows, {notice.message}")
         if notice.code == "zero-probabilities"

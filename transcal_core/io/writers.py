@@ -55,8 +55,8 @@ def probabilities_file(
     def table(block: slice) -> pa.Table:
         probabilities = calibrator.target_probabilities(data, block)
         return probabilities_table(
+            calibrator,
             probabilities,
-            calibrator.class_names_,
             None if extras is None else extras[block],
             calibrator.decide(data.target_logits[block], probabilities),
             {name: values[block] for name, values in further.items()},
@@ -101,20 +101,32 @@ def arrow_columns(frame: "pd.DataFrame | None") -> "pa.Table | None":
 
 
 def probabilities_table(
+    calibrator: Calibrator,
     probabilities: Floats,
-    class_names: Sequence[str],
     extras: "pa.Table | None",
     predictions: Ints,
     further: Mapping[str, ArrayLike] | None = None,
 ) -> pa.Table:
-    """Return the user's columns, `prediction`, `confidence`, each `prob_<class>` and `further`."""
+    """Return the user's columns, then ours, then `further`.
+
+    Ours are `prediction`, `confidence`, each `prob_<class>` and, if the calibrator has the rule for
+    them, `automate` and `prediction_set`.
+    """
+    class_names, decided = calibrator.class_names_, {}
+    if calibrator.automation_ is not None:
+        decided["automate"] = pa.array(calibrator.automation_(probabilities, predictions))
     by_class = np.ascontiguousarray(probabilities.T)
     whole = all(map(is_plain_integer, class_names))
     classes = pa.array([int(name) for name in class_names] if whole else class_names)
     names = ["prediction", "confidence", *(f"prob_{name}" for name in class_names)]
     confidence = by_class[predictions, np.arange(len(predictions))]
     columns = [classes.take(predictions), confidence, *by_class]
-    for name, values in (further or {}).items():
+    if calibrator.sets_ is not None:
+        members = calibrator.sets_(probabilities, predictions)
+        starts = np.r_[0, members.sum(axis=1).cumsum()].astype(np.int32)
+        listing = classes.take(np.nonzero(members)[1])
+        decided["prediction_set"] = pa.ListArray.from_arrays(starts, listing)
+    for name, values in {**decided, **(further or {})}.items():
         names.append(name)
         columns.append(values)
     if extras is None:

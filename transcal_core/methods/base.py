@@ -8,6 +8,7 @@ from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice
 from transcal_core.data import ShiftData, TargetLabels
+from transcal_core.data.target_labels import Drawn
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
 from transcal_core.methods.transforms import Transform
@@ -69,8 +70,18 @@ class Method:
         """Whether a decision threshold is compared with the calibrated probability."""
         return self.changes_predictions and not self.threshold_on_own_scores
 
+    def usable(self, sample: TargetLabels | None) -> TargetLabels | None:
+        """Return the part of a sample that it can be fitted on.
+
+        A model of the label given the scores stays right if rows were drawn by their score.
+        Rows that were drawn to test a threshold are kept for that.
+        """
+        kinds = [Drawn.RANDOM, *[Drawn.BY_SCORE] * (self.out_of_fold is not None)]
+        return (sample and sample.drawn_as(*kinds)) or None
+
     def labels_for(self, data: ShiftData, sample: TargetLabels | None) -> TargetLabels | None:
         """Return the target labels that this method may see."""
+        sample = self.usable(sample)
         if self.takes_sample and sample is not None:
             return sample
         if self.labels == "all":

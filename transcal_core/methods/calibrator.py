@@ -3,16 +3,19 @@
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from transcal_core.base.arrays import Floats, Ints, row_blocks, sample_rows
+from transcal_core.base.arrays import Bools, Floats, Ints, row_blocks, sample_rows
 from transcal_core.base.atomic_path import atomic_path
-from transcal_core.base.errors import InputError
+from transcal_core.base.errors import InputError, Option
 from transcal_core.base.notices import Advice, Notice
 from transcal_core.data import ShiftData
 from transcal_core.data.columns import PREDICTIONS, field_kind
+from transcal_core.data.features import later_features
+from transcal_core.data.names import TARGET
 from transcal_core.data.schema import Schema
 from transcal_core.data.score_kinds import LOG_PROBABILITIES, LOGITS, TELLING_ROWS, Scores
 from transcal_core.data.scores import user_scores
@@ -21,10 +24,11 @@ from transcal_core.data.user_array import UserArray
 from transcal_core.estimation.options import Options
 from transcal_core.methods.auto import UNSAFE
 from transcal_core.methods.calibrator_file import read_attributes, to_json
+from transcal_core.methods.decisions import AutomationRule, SetRule
 from transcal_core.methods.drift import ScoreSummary
 from transcal_core.methods.table import traits_of
 from transcal_core.methods.threshold import decide_at
-from transcal_core.methods.transforms import Affine, MeanOfPasses, Temperature, Transform
+from transcal_core.methods.transforms import Affine, LastLayer, MeanOfPasses, Temperature, Transform
 
 # Enough to see the smallest drift that is reported, at a cost that does not grow with the data.
 _REFERENCE_ROWS = 5000
@@ -55,6 +59,10 @@ class Calibrator:
     positive_class_: str | None = None
     decision_threshold_: float | None = None
     """On the model's own probability of `positive_class_`. Without one, the top class wins."""
+    automation_: AutomationRule | None = None
+    """The threshold of `automate`, and whether its error rate is certified."""
+    sets_: SetRule | None = None
+    """The cut of `predict_set`, and whether it is conformal."""
 
     @classmethod
     def for_temperature(
@@ -95,18 +103,57 @@ class Calibrator:
             return method.changes_predictions
         return method.thresholds_calibrated
 
-    def predict_proba(self, logits: ArrayLike, *, score_kind: str | None = None) -> Floats:
+    @property
+    def needs_features(self) -> bool:
+        """Whether it takes each row's features beside its scores, as `adapt` does."""
+        return isinstance(self.transform, LastLayer)
+
+    def predict_proba(
+        self, logits: ArrayLike, features: Any = None, *, score_kind: str | None = None
+    ) -> Floats:
         """Return calibrated probabilities, shape (rows, classes).
 
         `logits` is (rows, classes), in the order of `class_names_`. Probabilities, or one column
         for a binary model, are read as `load` reads them; `score_kind` settles which they are. A
         DataFrame is read as its file would be. MC dropout takes (passes, rows, classes).
+        `features` is (rows, features), and is ignored unless `needs_features`.
         """
-        return self.transform(self._checked(logits, score_kind))
+        return self.of_logits(self._checked(logits, score_kind), features)
 
-    def predict(self, logits: ArrayLike, *, score_kind: str | None = None) -> Ints:
+    def predict(
+        self, logits: ArrayLike, features: Any = None, *, score_kind: str | None = None
+    ) -> Ints:
         """Return the position of each row's predicted class, at the decision threshold if any."""
-        return self.decide(self._checked(logits, score_kind))
+        return self._decided(logits, features, score_kind)[1]
+
+    def automate(
+        self, logits: ArrayLike, features: Any = None, *, score_kind: str | None = None
+    ) -> Bools:
+        """Return whether each row is confident enough to be handled without a person."""
+        if self.automation_ is None:
+            raise _without("an automation rule", Option("error_rate", "0.05"))
+        return self.automation_(*self._decided(logits, features, score_kind))
+
+    def predict_set(
+        self, logits: ArrayLike, features: Any = None, *, score_kind: str | None = None
+    ) -> Bools:
+        """Return whether each class is in each row's prediction set, shape (rows, classes)."""
+        if self.sets_ is None:
+            raise _without("prediction sets", Option("coverage", "0.9"))
+        return self.sets_(*self._decided(logits, features, score_kind))
+
+    def _decided(self, logits: ArrayLike, features: Any, kind: str | None) -> tuple[Floats, Ints]:
+        checked = self._checked(logits, kind)
+        probabilities = self.of_logits(checked, features)
+        return probabilities, self.decide(checked, probabilities)
+
+    def of_logits(self, logits: Floats, features: Any = None) -> Floats:
+        """Return calibrated probabilities from checked logits and unchecked features."""
+        if not isinstance(layer := self.transform, LastLayer) or features is None:
+            return self.transform(logits)
+        return layer(
+            logits, later_features(features, len(logits), layer.width, layer.feature_names)
+        )
 
     def _checked(self, logits: ArrayLike, score_kind: str | None) -> Floats:
         unchecked = user_scores(logits, "scores", self.schema)
@@ -151,6 +198,23 @@ class Calibrator:
             return tuple(each for each in self.notices_ if each.code == UNSAFE)
         return tuple(each for each in self.advice_.reasons if each.level == "warning")
 
+    def rule_notices(self) -> tuple[Notice, ...]:
+        """Say which of its rules no label has checked, and whether it automates nothing."""
+        found, rule = [], self.automation_
+        if rule and rule.error_rate is not None and not rule.certified:
+            rate, advice = f"{100 * rule.error_rate:g}%", "Label target rows to certify one."
+            if rule.threshold is None:
+                message = f"No threshold is known to keep errors within {rate}: none is automated."
+                found.append(Notice("nothing-automated", message, advice))
+            else:
+                message = f"The threshold for {rate} errors is an estimate, and is not certified."
+                found.append(Notice("threshold-estimated", message, advice, "info"))
+        if self.sets_ and not self.sets_.conformal:
+            message = "The coverage of the prediction sets is an estimate."
+            advice = "A random sample of target labels makes them conformal."
+            found.append(Notice("sets-estimated", message, advice, "info"))
+        return tuple(found)
+
     def with_decisions(self, options: Options) -> "Calibrator":
         """Return a copy that carries the model's positive class and decision threshold."""
         positive, threshold = (
@@ -166,7 +230,7 @@ class Calibrator:
     def probabilities(self, rows: Split) -> Floats:
         """Return calibrated probabilities for rows that the schema has read."""
         if not isinstance(self.transform, MeanOfPasses):
-            return self.transform(rows.logits)
+            return self.of_logits(rows.logits, rows.features)
         if rows.passes is None:
             raise InputError(f"{PASSES_NEEDED} Add them as target_dropout_logits.")
         return self.transform(rows.passes.swapaxes(0, 1))
@@ -175,7 +239,8 @@ class Calibrator:
         """Return calibrated probabilities for some of the data's target rows."""
         passes = data.target_dropout_logits if isinstance(self.transform, MeanOfPasses) else None
         passes = None if passes is None else passes.swapaxes(0, 1)
-        return self.probabilities(Split(data.target_logits, passes=passes).take(rows))
+        features = data.numeric_features(TARGET) if self.needs_features else None
+        return self.probabilities(Split(data.target_logits, None, features, passes).take(rows))
 
     def to_json(self) -> str:
         """Return the text that `save` writes."""
@@ -197,11 +262,16 @@ class Calibrator:
         return replace(self, reference_=ScoreSummary.of(confidence, predictions, data.n_classes))
 
 
-def schema_to_keep(data: ShiftData) -> Schema:
+def _without(what: str, option: Option) -> InputError:
+    return InputError(f"This calibrator was fitted without {what}. Fit it with {option}.", option)
+
+
+def schema_to_keep(data: ShiftData, features: bool = False) -> Schema:
     """Return what a calibrator needs of the data's schema: other columns just pass through it."""
-    needed = ("logits", "labels", "ids", "extra", PREDICTIONS)
+    needed = ("logits", "labels", "ids", "extra", PREDICTIONS, *["features"] * features)
     roles = {key: role for key, role in data.schema.roles.items() if field_kind(role) in needed}
-    return replace(data.schema, roles=roles, features=(), leaks=())
+    schema = replace(data.schema, roles=roles)
+    return schema if features else replace(schema, features=(), leaks=())
 
 
 def load_calibrator(path: str | Path) -> Calibrator:

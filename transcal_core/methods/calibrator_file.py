@@ -12,23 +12,25 @@ from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Advice, Notice
 from transcal_core.base.records import validated
 from transcal_core.data.schema import Schema, label_kind_in
+from transcal_core.methods.decisions import AutomationRule, SetRule
 from transcal_core.methods.drift import CONFIDENCE_BINS, ScoreSummary
 from transcal_core.methods.transforms import (
     Affine,
     Beta,
     Isotonic,
+    LastLayer,
     MeanOfPasses,
     Temperature,
     Transform,
 )
 
 FORMAT, VERSION = "transcal-calibrator", 3
-MOST_BYTES = 64 << 20
+MOST_BYTES = 256 << 20
 _HOW_TO_MAKE = "Make one with `transcal fit DATA -o calibrator.json`."
 # The attributes that are stored as they are, under their name without its underscore.
 _PLAIN = (
     *("estimated_accuracy", "accuracy_interval", "notices", "labels_used", "advice"),
-    *("positive_class", "decision_threshold", "reference"),
+    *("positive_class", "decision_threshold", "reference", "automation", "sets"),
 )
 
 
@@ -36,7 +38,9 @@ _PLAIN = (
 class _TransformFields:
     """The parameters of every kind. One that a kind needs and lacks fails `_transform`."""
 
-    kind: Literal["temperature", "vector", "matrix", "mean-of-passes", "beta", "isotonic"]
+    kind: Literal[
+        "temperature", "vector", "matrix", "mean-of-passes", "beta", "isotonic", "last-layer"
+    ]
     temperature: float = 0
     weights: list[float] | list[list[float]] = field(default_factory=list)
     bias: tuple[float, ...] = ()
@@ -48,6 +52,8 @@ class _TransformFields:
     limit: float = 0
     log_odds: tuple[float, ...] = ()
     probabilities: tuple[float, ...] = ()
+    factors: tuple[list[list[float]], ...] = ()
+    feature_names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,8 @@ class _Fields:
     decision_threshold: float | None = None
     zero_probability: float | None = None
     schema: Schema | None = None
+    automation: AutomationRule | None = None
+    sets: SetRule | None = None
 
 
 def to_json(calibrator: Mapping[str, Any]) -> str:
@@ -97,6 +105,9 @@ def to_json(calibrator: Mapping[str, Any]) -> str:
 
 
 def _transform_fields(transform: Transform) -> dict[str, Any]:
+    if isinstance(transform, LastLayer):
+        own = {"factors": transform.factors, "feature_names": transform.feature_names}
+        return {"kind": "last-layer", **vars(transform.scores), **own}
     if isinstance(transform, Affine):
         return {"kind": "vector" if transform.weights.ndim == 1 else "matrix", **vars(transform)}
     kinds = {
@@ -157,6 +168,10 @@ def _attributes(fields: _Fields) -> dict[str, Any]:
         _require(0 <= (getattr(fields, name) or 0) <= 1, name.rstrip("_"), "from 0 to 1")
     _require(0 <= low <= high <= 1, "accuracy_interval", "the lower end, then the upper")
     _require((fields.labels_used or 0) >= 0, "labels_used", "a count of rows")
+    for name in ("automation", "sets"):
+        rule = getattr(fields, name)
+        shares = [each or 0 for each in vars(rule).values()] if rule else []
+        _require(all(0 <= each <= 1 for each in shares), name, "made of numbers from 0 to 1")
     zero = fields.zero_probability
     _require(zero is None or 0 < zero < 1, "zero_probability", "between 0 and 1")
     if (fields.positive_class, fields.decision_threshold) != (None, None):
@@ -177,6 +192,28 @@ def _attributes(fields: _Fields) -> dict[str, Any]:
     }
 
 
+def _affine(fields: _TransformFields, classes: int) -> Affine:
+    shape = (classes, classes) if fields.kind == "matrix" else (classes,)
+    shaped = np.array(fields.weights, dtype=object).shape == shape
+    _require(shaped, "transform.weights", f"{' × '.join(map(str, shape))} numbers")
+    _require(len(fields.bias) == classes, "transform.bias", f"{classes} numbers")
+    _require(fields.mask_gap > 0, "transform.mask_gap", "above zero")
+    _require(fields.log_softmax is not None, "transform.log_softmax", "true or false")
+    weights, bias = np.array(fields.weights), np.array(fields.bias)
+    return Affine(weights, bias, fields.mask_gap, bool(fields.log_softmax))
+
+
+def _last_layer(fields: _TransformFields, classes: int) -> LastLayer:
+    factors, names = fields.factors, fields.feature_names
+    widths = [*map(len, factors[1:]), classes]
+    chained = factors and all(
+        set(map(len, each)) == {width} for each, width in zip(factors, widths, strict=True)
+    )
+    _require(chained, "transform.factors", f"matrices whose product has {classes} columns")
+    _require(len(names) in (0, len(factors[0])), "transform.feature_names", "one name a feature")
+    return LastLayer(_affine(fields, classes), tuple(map(np.array, factors)), names)
+
+
 def _transform(fields: _TransformFields, classes: int) -> Transform:
     if fields.kind == "temperature":
         _require(fields.temperature > 0, "transform.temperature", "above zero")
@@ -184,14 +221,9 @@ def _transform(fields: _TransformFields, classes: int) -> Transform:
     if fields.kind == "mean-of-passes":
         return MeanOfPasses()
     if fields.kind in ("vector", "matrix"):
-        shape = (classes,) if fields.kind == "vector" else (classes, classes)
-        shaped = np.array(fields.weights, dtype=object).shape == shape
-        _require(shaped, "transform.weights", f"{' × '.join(map(str, shape))} numbers")
-        _require(len(fields.bias) == classes, "transform.bias", f"{classes} numbers")
-        _require(fields.mask_gap > 0, "transform.mask_gap", "above zero")
-        _require(fields.log_softmax is not None, "transform.log_softmax", "true or false")
-        weights, bias = np.array(fields.weights), np.array(fields.bias)
-        return Affine(weights, bias, fields.mask_gap, bool(fields.log_softmax))
+        return _affine(fields, classes)
+    if fields.kind == "last-layer":
+        return _last_layer(fields, classes)
     _require(classes == 2, "transform.kind", "one that takes more than two classes")
     if fields.kind == "beta":
         given = [each for each in (fields.a, fields.b, fields.c) if each is not None]

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from transcal_core.base.arrays import Floats, Ints, sample_rows
 from transcal_core.base.errors import InputError, Option
+from transcal_core.base.lbfgs import minimise
+from transcal_core.base.memo import Memo
 from transcal_core.base.notices import Notice
 from transcal_core.base.progress import announce
 from transcal_core.base.softmax import gaps
@@ -27,9 +28,9 @@ _MOST_CELLS, _LEAST_ROWS = 1 << 21, 2000
 # Balancing is unbounded for a class that the model never favours.
 _LARGEST_BALANCE = 5.0
 _SAMPLE, _RANDOM = Option("labelled_rows"), Option("random")
-_NO_LABELS = (
-    f"refit needs target labels. Label a random sample of rows, and give it with {_SAMPLE}."
-)
+# A typical p(1 − p). It only scales the parameters, so that the solver takes fewer steps.
+_CURVATURE = 0.1
+_TOLERANCE, _TOLERANCE_WITH_FEATURES = 1e-7, 1e-4
 
 
 @dataclass(frozen=True)
@@ -48,23 +49,26 @@ class Priors:
 PRIORS = Priors(log_temperature=0.5, offset=0.7, balance=0.7)
 
 
-def lacks(data: ShiftData, sample: TargetLabels | None) -> InputError | None:
+def lacks(data: ShiftData, sample: TargetLabels | None, name: str = "refit") -> InputError | None:
     known = TargetLabels.of(data, sample)
-    if known.representative:
+    if sample or known.representative:
         return None
     if not known:
-        return InputError(_NO_LABELS, _SAMPLE)
+        return InputError(
+            f"{name} needs target labels. Label a random sample of rows, and give it with "
+            f"{_SAMPLE}.",
+            _SAMPLE,
+        )
     return InputError(
-        f"refit needs a random sample of target labels, and only {len(known):,} rows have a label. "
-        f"If they were drawn at random, say so with {_RANDOM}.",
+        f"{name} needs a random sample of target labels, and only {len(known):,} rows have a "
+        f"label. If they were drawn at random, say so with {_RANDOM}.",
         _RANDOM,
     )
 
 
 def fit(problem: Problem, options: Options, sample: TargetLabels | None) -> Fit:
-    if sample is None:
-        raise InputError(_NO_LABELS, _SAMPLE)
-    transform = Refitter(problem, options).fit(sample.rows, sample.labels)
+    assert sample is not None
+    transform = Refitter.of(problem, options).fit(sample.rows, sample.labels)
     used = min(len(sample.rows), _most_rows(problem))
     notice = Notice(
         "may-change-predictions",
@@ -80,7 +84,7 @@ class Refitter:
     """What all fits on one problem share. None of it has seen a target label."""
 
     def __init__(self, problem: Problem, options: Options) -> None:
-        self.problem = problem
+        self._logits, self._most_rows = problem.data.target_logits, _most_rows(problem)
         self.temperature = assess(problem, options).temperature
         logits = problem.data.target_logits
         stated = stated_mix(problem, options.class_mix)
@@ -92,19 +96,37 @@ class Refitter:
         logs = np.log(factors, dtype=np.float64)
         self.balance = np.clip(logs - np.median(logs), -_LARGEST_BALANCE, _LARGEST_BALANCE)
 
+    @classmethod
+    def of(cls, problem: Problem, options: Options) -> "Refitter":
+        return problem.once("refitters", lambda: Memo(4))(options, lambda: cls(problem, options))
+
     def fit(self, rows: Ints, labels: Ints, priors: Priors = PRIORS) -> Affine:
         """Return the most probable map, given the labels of these target rows."""
-        kept = sample_rows(len(rows), _most_rows(self.problem))
-        scaled = gaps(self.problem.data.target_logits[rows[kept]]) / self.temperature
-        scale, offsets = _most_probable(scaled, labels[kept], self.balance, priors)
+        kept = sample_rows(len(rows), self._most_rows)
+        return self.solve(rows[kept], labels[kept], np.empty((len(kept), 0)), 1.0, priors)[0]
+
+    def solve(
+        self, rows: Ints, labels: Ints, design: Floats, penalty: float, priors: Priors = PRIORS
+    ) -> tuple[Affine, Floats]:
+        """Return the map together with the weights of `design`, which has one row a label."""
+        scaled = gaps(self._logits[rows]) / self.temperature
+        scale, offsets, by_design = _most_probable(
+            scaled, labels, self.balance, priors, design, penalty
+        )
         weights = np.full(len(offsets), scale / self.temperature)
-        return Affine(weights, offsets, MASK_GAP * self.temperature, log_softmax=True)
+        return Affine(weights, offsets, MASK_GAP * self.temperature, log_softmax=True), by_design
+
+
+def folds_of(rows: int) -> Ints:
+    """Deal each five rows to the folds at random, so that one more label moves no other."""
+    deals = np.random.default_rng(0).random((-(-rows // FOLDS), FOLDS)).argsort(axis=1)
+    return deals.ravel()[:rows]
 
 
 def out_of_fold(problem: Problem, options: Options, labelled: TargetLabels) -> Replace:
     """Fit without each fold in turn, so that no row's label has a part in its probabilities."""
-    logits, refitter = problem.data.target_logits, Refitter(problem, options)
-    folds = np.random.default_rng(0).permutation(len(labelled.rows)) % FOLDS
+    logits, refitter = problem.data.target_logits, Refitter.of(problem, options)
+    folds = folds_of(len(labelled))
     fold_of = np.full(len(logits), -1)
     fold_of[labelled.rows] = folds
     transforms = [
@@ -126,9 +148,9 @@ def _most_rows(problem: Problem) -> int:
 
 
 def _most_probable(
-    scaled: Floats, labels: Ints, balance: Floats, priors: Priors
-) -> tuple[float, Floats]:
-    """Return the scale and the offsets of softmax(scale × `scaled` + offsets)."""
+    scaled: Floats, labels: Ints, balance: Floats, priors: Priors, design: Floats, penalty: float
+) -> tuple[float, Floats, Floats]:
+    """Return the parameters of softmax(scale × `scaled` + offsets + `design` @ weights)."""
     possible, every = scaled >= -MASK_GAP, np.arange(len(labels))
     # A row of no class, or of one that the model rules out, says only that its answer is wrong.
     wrong = (labels == NONE_OF_THESE) | ~possible[every, np.maximum(labels, 0)]
@@ -140,35 +162,41 @@ def _most_probable(
     wrong = wrong[usable]
     truth = (np.flatnonzero(~wrong), labels[~wrong])
 
-    def unpack(standard: Floats) -> tuple[float, Floats]:
-        offsets = priors.balance * standard[1] * balance + priors.offset * standard[2:]
-        return float(np.exp(priors.log_temperature * standard[0])), offsets
+    design, classes = design[usable], len(balance)
+    # The solver's parameters are in units of a rough posterior deviation.
+    precisions = np.r_[
+        np.array([priors.log_temperature, priors.balance or 1.0, *[priors.offset] * classes]) ** -2,
+        np.full(design.shape[1] * classes, penalty),
+    ]
+    balance = balance * bool(priors.balance)
+    information = np.r_[
+        len(labels) * np.array([0.5, _CURVATURE * balance.var(), *[0.5 / classes] * classes]),
+        np.repeat(np.square(design).sum(axis=0) * min(_CURVATURE, 0.5 / classes), classes),
+    ]
+    units = (precisions + information) ** -0.5
+
+    def unpack(found: Floats) -> tuple[float, Floats, Floats]:
+        # The bound only keeps a line search finite.
+        scale, own = float(np.exp(min(found[0], 25.0))), found[2 : 2 + classes]
+        return scale, found[1] * balance + own, found[2 + classes :].reshape(-1, classes)
 
     def loss(standard: Floats) -> tuple[float, Floats]:
-        announce("Fitting refit")
-        scale, offsets = unpack(standard)
-        mapped = scale * scaled + offsets + mask
+        announce("Fitting on the labels")
+        scale, offsets, weights = unpack(found := units * standard)
+        mapped = scale * scaled + offsets + mask + design @ weights
         total, residual = _log_sum_and_softmax(mapped)
-        of_rivals, among_rivals = _log_sum_and_softmax(mapped[wrong] + rival_mask)
         residual[truth] -= 1.0
-        residual[wrong] -= among_rivals
-        by_offsets = residual.sum(axis=0)
-        by_log_scale = scale * np.vdot(residual, scaled)
-        gradient = np.r_[
-            priors.log_temperature * by_log_scale,
-            priors.balance * by_offsets @ balance,
-            priors.offset * by_offsets,
-        ]
-        value = total - of_rivals - mapped[truth].sum() + standard @ standard / 2
-        return float(value), gradient + standard
+        if wrong.any():
+            of_rivals, among_rivals = _log_sum_and_softmax(mapped[wrong] + rival_mask)
+            residual[wrong] -= among_rivals
+            total -= of_rivals
+        by_offsets, prior = residual.sum(axis=0), precisions * found
+        shared = [scale * np.vdot(residual, scaled), by_offsets @ balance]
+        gradient = np.concatenate([shared, by_offsets, (design.T @ residual).ravel()])
+        return float(total - mapped[truth].sum() + prior @ found / 2), units * (gradient + prior)
 
-    # Parameters are in units of their priors. The bounds only keep a line search finite.
-    start = np.zeros(len(balance) + 2)
-    bounds = scipy.optimize.Bounds(-50, 50)
-    found = scipy.optimize.minimize(
-        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}
-    )
-    return unpack(found.x)
+    tolerance = _TOLERANCE_WITH_FEATURES if design.size else _TOLERANCE
+    return unpack(units * minimise(loss, len(units), tolerance))
 
 
 def _log_sum_and_softmax(logits: Floats) -> tuple[float, Floats]:

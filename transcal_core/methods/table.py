@@ -4,6 +4,7 @@ from transcal_core.base.errors import InputError, Option
 from transcal_core.data import ShiftData, TargetLabels
 from transcal_core.estimation.options import ClassMix
 from transcal_core.methods import (
+    adapt,
     affine,
     auto,
     binary,
@@ -160,6 +161,16 @@ METHODS = {
         lacks=refit.lacks,
         changes_predictions=True,
     ),
+    "adapt": Method(
+        "Adapt the last layer",
+        "Refits the last layer on target labels, using the features. It may change predictions.",
+        adapt.fit,
+        "#EE7733",
+        labels="sample-or-all",
+        out_of_fold=adapt.out_of_fold,
+        lacks=adapt.lacks,
+        changes_predictions=True,
+    ),
     "oracle": Method(
         "Oracle",
         "The temperature with the lowest ECE on the target's labels: a bound, not a method.",
@@ -201,7 +212,7 @@ def missing_input(
             f"rate. State them with {option}.",
             option,
         )
-    return look_up(name).lacks(data, sample)
+    return look_up(name).lacks(data, look_up(name).usable(sample))
 
 
 def traits_of(name: str) -> Method:

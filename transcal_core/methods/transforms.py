@@ -1,11 +1,13 @@
 """The maps from logits to probabilities that a calibrator can hold."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from transcal_core.base.arrays import Bools, Floats
 from transcal_core.base.confusion import margins
+from transcal_core.base.errors import InputError
 from transcal_core.base.logistic import sigmoid
 from transcal_core.base.softmax import gaps, softmax, unmasked
 
@@ -36,15 +38,38 @@ class Affine:
     mask_gap: float
     log_softmax: bool = False
 
-    def __call__(self, logits: Floats) -> Floats:
+    def __call__(self, logits: Floats, added: Floats | float = 0.0) -> Floats:
         if self.log_softmax:
             logits = gaps(logits)
             logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
         filled, masked = fill_masked(logits, self.mask_gap)
         mapped = filled * self.weights if self.weights.ndim == 1 else filled @ self.weights.T
-        mapped += self.bias
+        mapped += self.bias + added
         mapped[masked] = -np.inf
         return softmax(mapped)
+
+
+@dataclass(frozen=True, eq=False)
+class LastLayer:
+    """`scores`, with features @ V added to its logits. V is the product of the `factors`."""
+
+    scores: Affine
+    factors: tuple[Floats, ...]
+    """V, (features, classes), or two narrower matrices if those are smaller."""
+    feature_names: tuple[str, ...] = ()
+
+    def __call__(self, logits: Floats, features: Floats | None = None) -> Floats:
+        if features is None:
+            raise InputError(
+                "This calibrator refits the model's last layer, so it needs each row's "
+                f"{self.width:,} features beside its scores. Give the same features as in the fit, "
+                "or fit refit, which needs none."
+            )
+        return self.scores(logits, reduce(np.matmul, self.factors, features))
+
+    @property
+    def width(self) -> int:
+        return len(self.factors[0])
 
 
 @dataclass(frozen=True)
@@ -88,7 +113,7 @@ class Isotonic:
         return np.column_stack([1 - second, second])
 
 
-Transform = Temperature | Affine | MeanOfPasses | Beta | Isotonic
+Transform = Temperature | Affine | LastLayer | MeanOfPasses | Beta | Isotonic
 
 
 def fill_masked(logits: Floats, mask_gap: float) -> tuple[Floats, Bools]:

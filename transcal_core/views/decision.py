@@ -4,9 +4,10 @@ import math
 from decimal import Decimal
 
 from transcal_core.analysis.analysis import Analysis
+from transcal_core.analysis.asking import labels_needed
 from transcal_core.analysis.decision import CASES, Outcome, cost_per_thousand
 from transcal_core.analysis.quantity import Quantity
-from transcal_core.analysis.rules import Rule, curve, scored
+from transcal_core.analysis.rules import Rule, curve, scored, tests_in_sequence
 from transcal_core.base.intervals import LEVEL
 from transcal_core.views.formatting import counted, percent
 from transcal_core.views.text_table import TextTable
@@ -55,24 +56,29 @@ def how_chosen(analysis: Analysis, rule: Rule, outcome: Outcome | None) -> str:
     if rule.by != "error-rate":
         return ""
     rate, rows = _tolerated(rule), scored(analysis, analysis.chosen)
-    if rows.certifies:
-        labels = counted(len(rows.labelled()[0]), "labelled row")
-        shown = f"errors within {rate} with {LEVEL:.0%} confidence"
-        if outcome is None:
-            return f"On {labels}, no threshold keeps {shown}. Tolerate more, or label more."
+    in_sequence = tests_in_sequence(analysis)
+    labels = counted(len(analysis.asked if in_sequence else rows.labelled()[0]), "labelled row")
+    shown = f"errors within {rate} with {LEVEL:.0%} confidence"
+    if outcome is not None and outcome.certified:
         return (
-            f"This is the lowest threshold that, on {labels}, keeps {shown}. That holds if they "
-            "are a random sample, and for as long as the data stays as it is."
+            f"Certified: this is the lowest threshold that, on {labels}, keeps {shown}. That holds "
+            "if they were drawn as asked or at random, and for as long as the data stays as it is."
         )
-    if outcome is None:
-        least = _rate(float(curve(analysis, analysis.chosen).high.min()))
+    needed = labels_needed(analysis.aiming(rule, analysis.coverage), rule.error_rate)
+    step = f"{rate} is unlikely to be reached with this calibrator: tolerate more errors."
+    if needed is not None:
+        step = f"About {counted(needed, 'more label')} may certify one."
+    if outcome is not None:
         return (
-            "There is no random sample of labels to test on, and even at the best threshold the "
-            f"estimated range reaches {least}. About 200 random labels may show that one will do."
+            "This is the lowest threshold at which the top of the estimated range is within "
+            f"{rate}. It is an estimate, and is not certified. {step}"
         )
+    if rows.certifies or in_sequence:
+        return f"On {labels}, no threshold keeps {shown}. {step}"
+    least = _rate(float(curve(analysis, analysis.chosen).high.min()))
     return (
-        f"This is the lowest threshold at which the top of the estimated range is within {rate}. "
-        "It is no guarantee; for one, label a random sample of about 200 rows."
+        "There is no random sample of labels to test on, and even at the best threshold the "
+        f"estimated range reaches {least}. {step}"
     )
 
 

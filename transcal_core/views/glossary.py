@@ -1,6 +1,10 @@
 """One line for each term, shown wherever the term is."""
 
 TERMS = {
+    "Mended accuracy": "How often predictions are right after a method that changes "
+    "some of them. Rows that it was fitted on are scored by fits that did not see them.",
+    "Prediction set": "The classes that are offered for one case. Its coverage is how often it "
+    "holds the true class.",
     "Confidence": "The probability that the model gives to its own answer.",
     "Accuracy": "The share of answers that are right.",
     "Calibration": "Rescaling confidence so that it matches accuracy; it does not raise accuracy.",

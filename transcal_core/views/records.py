@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from transcal_core.analysis.analysis import Analysis
+from transcal_core.analysis.prediction_sets import sets_of
 from transcal_core.methods.calibrator import Calibrator
 from transcal_core.views.binary import decisions_record
 from transcal_core.views.verdict import verdict_of
@@ -25,6 +26,9 @@ def fit_record(analysis: Analysis) -> dict[str, Any]:
     return {
         **calibrator_record(analysis.chosen),
         "metrics": {name: asdict(each) for name, each in analysis.metrics.items()},
+        "model_accuracy": asdict(analysis.model_accuracy),
+        "automation": asdict(analysis.automation) if analysis.rule else None,
+        "sets": asdict(sets_of(analysis, analysis.coverage)) if analysis.coverage else None,
         "source_metrics": {name: asdict(each) for name, each in analysis.source_metrics.items()},
         "on_labelled_rows": _on_labelled_rows(analysis),
         **decisions_record(analysis),

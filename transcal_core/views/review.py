@@ -16,7 +16,7 @@ P_CORRECT = (
 def target_rows_file(analysis: Analysis, kind: FileKind) -> bytes:
     """Return every target row with its calibrated probabilities and `p_correct`."""
     further = {"p_correct": analysis.p_correct}
-    return probabilities_file(analysis.chosen, analysis.data, kind, further)
+    return probabilities_file(analysis.with_rules, analysis.data, kind, further)
 
 
 def review_table(analysis: Analysis, review: Review) -> TextTable:

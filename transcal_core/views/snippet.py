@@ -4,7 +4,7 @@ import textwrap
 
 from transcal_core.base.arrays import Floats
 from transcal_core.methods.calibrator import Calibrator
-from transcal_core.methods.transforms import Affine, Beta, Isotonic, Temperature
+from transcal_core.methods.transforms import Affine, Beta, Isotonic, LastLayer, Temperature
 
 # More numbers than this are read from the calibrator's file instead of being listed.
 _MOST_LISTED = 400
@@ -33,16 +33,38 @@ with open("calibrator.json") as file:
 WEIGHTS = np.array(saved["weights"])
 BIAS = np.array(saved["bias"])
 """
+_FACTORS = 'FACTORS = [np.array(each) for each in saved["factors"]]\n'
+_FEATURES = """\
+    # The features are in the fit's order, which is saved["feature_names"] if they have names.
+    x = np.asarray(features, dtype=np.float64)
+    for factor in FACTORS:
+        x = x @ factor
+"""
+_AUTOMATE = """
+
+def automate(p, predictions):
+    # `predictions` holds the position of each row's predicted class.
+    return p[np.arange(len(p)), predictions] >= {threshold}
+"""
+_PREDICT_SET = """
+
+def predict_set(p, predictions):
+    return (p >= {cut!r}) | (np.arange(p.shape[1]) == np.asarray(predictions)[:, None])
+"""
 
 
 def numpy_snippet(calibrator: Calibrator) -> str:
     """Return Python source that defines `calibrated_probabilities(logits)`."""
     transform = calibrator.transform
     imports, constants, steps = "import numpy as np\n", "", ""
-    shape, result, last_steps = "rows", "p", _SOFTMAX
+    shape, result, last_steps, arguments = "rows", "p", _SOFTMAX, "logits"
     if isinstance(transform, Temperature):
         constants = f"TEMPERATURE = {float(transform.temperature)!r}\n"
         steps = "    z = z / TEMPERATURE\n"
+    elif isinstance(transform, LastLayer):
+        imports, arguments = f"import json\n\n{imports}", "logits, features"
+        constants = _FROM_FILE + _FACTORS + f"MASK_GAP = {float(transform.scores.mask_gap)!r}\n"
+        steps = _FEATURES + _LOG_SOFTMAX + _AFFINE.format(product="z * WEIGHTS + x")
     elif isinstance(transform, Affine):
         if transform.weights.size > _MOST_LISTED:
             imports, constants = f"import json\n\n{imports}", _FROM_FILE
@@ -72,10 +94,10 @@ def numpy_snippet(calibrator: Calibrator) -> str:
         hints += "    # From one column of log-odds x, pass np.column_stack([0 * x, x]).\n"
     return (
         f"{imports}{constants and chr(10) + constants}\n\n"
-        "def calibrated_probabilities(logits):\n"
+        f"def calibrated_probabilities({arguments}):\n"
         f"    # Shape ({shape}, {classes}), in the calibrator's order of classes.\n"
         f"{hints}    z = np.asarray(logits, dtype=np.float64)\n"
-        f"{steps}{last_steps}    return {result}\n{_decision(calibrator)}"
+        f"{steps}{last_steps}    return {result}\n{_decision(calibrator)}{_rules(calibrator)}"
     )
 
 
@@ -88,6 +110,13 @@ def _decision(calibrator: Calibrator) -> str:
         scores = "the calibrated probability"
     column = calibrator.class_names_.index(str(calibrator.positive_class_))
     return f"\n\n# Flag a row where {scores} in column {column} is {threshold!r} or more.\n"
+
+
+def _rules(calibrator: Calibrator) -> str:
+    source = ""
+    if rule := calibrator.automation_:
+        source += _AUTOMATE.format(threshold="np.inf" if rule.threshold is None else rule.threshold)
+    return source + (_PREDICT_SET.format(cut=calibrator.sets_.cut) if calibrator.sets_ else "")
 
 
 def _listed(name: str, numbers: Floats) -> str:

@@ -15,7 +15,7 @@ def cards(
     analysis: Analysis, bins: int = DEFAULT_BINS, scheme: Scheme = "equal-width"
 ) -> list[Card]:
     """Return accuracy, its change from validation, mean confidence, ECE before and after, and T."""
-    calibrator, accuracy = analysis.chosen, analysis.metrics["accuracy"]
+    calibrator = analysis.chosen
     before, after = (
         float(analysis.scores(each).confidence.mean())
         for each in (analysis.fit("none"), calibrator)
@@ -23,10 +23,9 @@ def cards(
     method = title_of(calibrator.method)
     if calibrator.lambda_ is not None:
         method = f"λ = {number(calibrator.lambda_)}, {traits_of(calibrator.method).lambda_note}"
-    doubt = "" if accuracy.measured else f" {INTERVAL_HELP}"
     return [
-        Card("Accuracy", figure(accuracy), basis(accuracy), TERMS["Accuracy"] + doubt),
-        _change_card(analysis.using("none")),
+        *accuracy_cards(analysis),
+        _change_card(analysis),
         Card(
             "Mean confidence",
             percent(after),
@@ -39,14 +38,27 @@ def cards(
     ]
 
 
-def _change_card(raw: Analysis) -> Card:
-    before, now = raw.source_metrics["accuracy"], raw.metrics["accuracy"]
+def accuracy_cards(analysis: Analysis) -> list[Card]:
+    """Return the model's accuracy and, if the method changes predictions, the mended accuracy."""
+    own = analysis.model_accuracy
+    told = TERMS["Accuracy"] + ("" if own.measured else f" {INTERVAL_HELP}")
+    if not analysis.chosen.changes_predictions:
+        return [Card("Accuracy", figure(own), basis(own), told)]
+    new = analysis.accuracy_of(analysis.chosen)
+    return [
+        Card("Model's accuracy", figure(own), basis(own), told),
+        Card("Mended accuracy", figure(new), basis(new), TERMS["Mended accuracy"]),
+    ]
+
+
+def _change_card(analysis: Analysis) -> Card:
+    before, now = analysis.using("none").source_metrics["accuracy"], analysis.model_accuracy
     points = 100 * (now.value - before.value)
     return Card(
         "Accuracy change",
         (f"{points:+.1f}" if now.measured else f"≈ {round(points):+d}").replace("-", "−"),
         f"points, {now.basis} · from {percent(before.value, 0)}",
-        f"The change in accuracy from the {before.labels_used:,} validation rows to the new data.",
+        f"The model's change from the {before.labels_used:,} validation rows to the new data.",
     )
 
 

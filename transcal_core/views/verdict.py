@@ -11,6 +11,7 @@ from transcal_core.estimation.accuracy.assessment import (
     TOO_MUCH_DISAGREEMENT,
 )
 from transcal_core.estimation.accuracy.estimates import ESTIMATORS, estimate
+from transcal_core.methods.table import title_of
 from transcal_core.views.feature_shifts import what_moved
 from transcal_core.views.formatting import basis_in_words, in_words, percent
 
@@ -71,7 +72,7 @@ def caveat(analysis: Analysis) -> str:
 def headline(analysis: Analysis) -> str:
     """State the drop in accuracy, and then what the model claims."""
     raw = analysis.using("none")
-    before, now = raw.source_metrics["accuracy"], raw.metrics["accuracy"]
+    before, now = raw.source_metrics["accuracy"], analysis.model_accuracy
     reason = analysis.advice.reasons[0]
     if reason.code == TOO_FEW_ROWS:
         return reason.message
@@ -91,7 +92,11 @@ def headline(analysis: Analysis) -> str:
     elif claimed < now.interval[0]:
         finding = "so it is underconfident"
     claims = "It claims an accuracy of" if analysis.is_binary else "It claims"
-    return f"{drop} {claims} {percent(claimed, 0)}, {finding}."
+    told = f"{drop} {claims} {percent(claimed, 0)}, {finding}."
+    if not analysis.chosen.changes_predictions:
+        return told
+    title, mended = title_of(analysis.chosen.method), analysis.metrics["accuracy"]
+    return f"{told} With “{title}” it is right {in_words(mended)} of the time."
 
 
 def _precision_and_recall(raw: Analysis) -> str:

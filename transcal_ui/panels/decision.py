@@ -3,10 +3,12 @@
 import streamlit as st
 
 from transcal_core.analysis.review import rows_to_review
+from transcal_core.views.blocks import Columns
 from transcal_core.views.glossary import TERMS
 from transcal_core.views.review import P_CORRECT, review_table
+from transcal_core.views.sections import sets
 from transcal_ui import show
-from transcal_ui.settings import MOST_COST
+from transcal_ui.settings import COVERAGES, MOST_COST
 from transcal_ui.view import View
 
 _RULES = {"threshold": "Confidence", "error-rate": "Tolerated error rate", "costs": "Costs"}
@@ -40,11 +42,28 @@ def rule_controls(view: View) -> None:
                 width=380,
                 **view.bind("threshold"),
             )
-        for name, (label, most) in _BOXES.get(view.settings.rule, {}).items():
-            # An emptied box takes its least value, unless it has no default and is required.
-            st.number_input(
-                label, 0.0, most, None, 1.0, "%g", required=True, width=240, **view.bind(name)
-            )
+        boxes(view)
+
+
+def boxes(view: View) -> None:
+    """Draw the boxes for the figures of the rule in force."""
+    for name, (label, most) in _BOXES.get(view.settings.rule, {}).items():
+        # An emptied box takes its least value, unless it has no default and is required.
+        st.number_input(
+            label, 0.0, most, None, 1.0, "%g", required=True, width=240, **view.bind(name)
+        )
+
+
+def prediction_sets(view: View) -> None:
+    analysis, coverage = view.analysis, view.settings.coverage / 100
+    show.heading("Offer a set of classes", "Prediction set")
+    show.blocks(sets.answer(analysis, coverage))
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium", border=True):
+        label, bound = "Sets per 100 that hold the truth", view.bind("coverage")
+        st.number_input(label, *COVERAGES, None, 1.0, "%g", required=True, width=240, **bound)
+        st.toggle("Export the sets with the calibrator", **view.bind("sets"))
+    cells = [sets.detail(analysis, coverage), [sets.examples(analysis, coverage)]]
+    show.blocks([Columns("sets", cells)])
 
 
 def review(view: View) -> None:

@@ -1,4 +1,4 @@
-"""Label a random sample of target rows, on the page or by sheet. All labels join one set."""
+"""Label target rows for a goal, on the page or by sheet. All labels join one set."""
 
 import base64
 import uuid
@@ -7,85 +7,135 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
+from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.errors import InputError
 from transcal_core.data import UNKNOWN_LABEL, TargetLabels
-from transcal_core.data.label_sample import SAMPLE_ROWS, draw_from_known
+from transcal_core.data.label_sample import SAMPLE_ROWS
 from transcal_core.data.labels import NONE_OF_THESE
+from transcal_core.data.target_labels import Drawn
 from transcal_core.demos import demo_cases
-from transcal_core.io.label_sheet import read_label_sheet, rows_to_offer, sample_to_label
-from transcal_core.methods.table import title_of, traits_of
+from transcal_core.estimation.accuracy.assessment import assess
+from transcal_core.io.label_sheet import read_label_sheet, sample_to_label
+from transcal_core.methods.adapt import has_features
+from transcal_core.methods.table import DEFAULT_METHOD, title_of, traits_of
 from transcal_core.views.cases import picture_url
 from transcal_core.views.figures.style import NEUTRAL
 from transcal_core.views.formatting import counted
 from transcal_core.views.labelling import row_to_label
 from transcal_ui import show
 from transcal_ui.dataset import Dataset
+from transcal_ui.panels import decision
 from transcal_ui.view import View
 from transcal_ui.workspace import Workspace
 
-# More classes than this are chosen from a list that can be searched.
-_MOST_BUTTONS = 20
-_OPEN, _SHEETS = "labelling", "sheets-taken"
+# One key a class. More classes are chosen from a list that can be searched. Streamlit keeps C.
+_KEYS = "1234567890ABDEFGHIJK"
+_OTHER_ANSWERS = {NONE_OF_THESE: ("None of these", "N"), UNKNOWN_LABEL: ("Skip", "S")}
+_SHEETS, _FROM_TRUTH = "sheets-taken", 25
+_WHY: dict[int, str] = {
+    Drawn.RANDOM: "This row was drawn at random.",
+    Drawn.FOR_THRESHOLD: "This row was drawn among the surest, to test a threshold.",
+    Drawn.BY_SCORE: "This row was drawn by its score, to pin precision and recall.",
+}
 
 
-def link(primary: bool) -> None:
-    """Draw a button that opens the labelling panel and goes to it."""
-    if st.button("Label rows", type="primary" if primary else "secondary"):
-        st.session_state[_OPEN] = True
-        _run(f'setTimeout(() => document.querySelector(".st-key-{_OPEN}")?.scrollIntoView(), 400);')
-
-
-def draw(view: View) -> None:
-    if not (panel := show.details("A few labels settle it", _OPEN)).open:
-        return
-    data, work = view.dataset.data, view.workspace.work()
-    wanted = min(len(data.target_logits), view.analysis.rows_to_label or SAMPLE_ROWS)
-    with panel:
-        here, by_sheet = show.grid("pair", "labelling", 2)
-        with here:
-            st.markdown("**On this page**")
-            _one_by_one(view, wanted)
-        with by_sheet:
-            st.markdown("**By sheet**")
-            _by_sheet(view, max(wanted, len(work.labels(data))))
-        _in_use(view)
-
-
-def _in_use(view: View) -> None:
-    if (sample := view.analysis.sample) is None:
-        show.caption(
-            "Label a random sample of target rows. Each label counts at once: the interval "
-            "narrows, and from 30 on Decide can promise an error rate."
+def goal(view: View, analysis: Analysis) -> None:
+    space, settings = view.workspace, view.workspace.work().settings
+    rare = analysis.is_binary and analysis.binary_split().rare
+    other = "threshold" if settings.rule == "error-rate" else settings.rule
+    goals = {
+        other: "Know precision and recall" if rare else "Know the accuracy",
+        "error-rate": "Automate at an error rate",
+    }
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium", border=True):
+        st.segmented_control(
+            "Goal",
+            list(goals),
+            required=True,
+            format_func=goals.__getitem__,
+            **view.bind("rule", "goal-of-labels"),
         )
+        if settings.rule == "error-rate":
+            decision.boxes(view)
+        mending = st.session_state["mending"] = traits_of(settings.method).out_of_fold is not None
+        st.toggle(
+            "Mend the model",
+            help=f"Use the method “{title_of(_mending_method(view.dataset))}” on every page.",
+            key="mending",
+            on_change=space.change,
+            kwargs={"method": DEFAULT_METHOD if mending else _mending_method(view.dataset)},
+        )
+
+
+def _mending_method(dataset: Dataset) -> str:
+    return "adapt" if has_features(dataset.data) else "refit"
+
+
+def in_use(view: View, analysis: Analysis) -> None:
+    if view.dataset.has_truth:
+        show.caption("This page leaves the data's own labels out, as if nobody knew them.")
+    if not (given := analysis.given):
         return
-    method, labels = view.settings.method, counted(len(sample), "target label")
-    if traits_of(method).takes_sample:
+    method = analysis.chosen.method
+    if fitted := traits_of(method).takes_sample and analysis.chosen.labels_used_:
+        labels = counted(fitted, "target label")
         st.success(f"The method “{title_of(method)}” is fitted with {labels}.")
     else:
+        labels = counted(len(given), "target label")
         st.info(f"The estimates use {labels}, but the method “{title_of(method)}” does not.")
-    show.notices(sample.notices)
+    show.notices(given.notices)
     show.caption("The labels are in memory only. The downloaded sample holds them all.")
 
 
-def _one_by_one(view: View, wanted: int) -> None:
-    dataset, work = view.dataset, view.workspace.work()
-    answers, labels = work.answers(dataset.data), len(work.labels(dataset.data))
-    offered = rows_to_offer(dataset.data, len(answers) + 1).tolist()
+def one_by_one(view: View, analysis: Analysis) -> None:
+    dataset, space, work = view.dataset, view.workspace, view.workspace.work()
+    labels, wanted = len(analysis.given or ()), _wanted(analysis)
     st.progress(min(labels / wanted, 1.0), f"{labels:,} of about {wanted:,} labelled")
-    row = next((each for each in offered if each not in answers), None)
-    if row is None:
+    if not (offered := analysis.next_draws(1)):
         show.caption("Every row has been offered.")
-    else:
+    for row, drawn in offered.items():
         _show_case(dataset, row)
-        _ask(view.workspace, row)
-    last = len(work.steps[-1]) if answers else 0
-    st.button(
-        f"Undo the last {last:,} labels" if last > 1 else "Undo",
-        key="undo",
-        on_click=work.undo,
-        disabled=not last,
-        icon=":material/undo:",
-    )
+        _ask(space, row, drawn)
+        show.caption(_WHY[drawn])
+    last = len(work.steps[-1]) if work.answers(dataset.data) else 0
+    with st.container(horizontal=True):
+        st.button(
+            f"Undo the last {last:,} labels" if last > 1 else "Undo",
+            key="undo",
+            on_click=work.undo,
+            disabled=not last,
+            icon=":material/undo:",
+            shortcut="U",
+        )
+        if dataset.has_truth:
+            st.button(
+                f"Answer {_FROM_TRUTH} rows from the known truth",
+                type="primary",
+                on_click=_answer_from_truth,
+                args=(space, space.active),
+                disabled=not offered,
+            )
+
+
+def _wanted(analysis: Analysis) -> int:
+    """Return how many labels the goal is likely to take in all."""
+    labels = len(analysis.given or ())
+    if analysis.tolerated is not None and (needed := analysis.automation.labels_needed) is not None:
+        return max(labels + needed, 1)
+    assessment = assess(analysis.problem, analysis.options)
+    return max(min(max(assessment.labels_needed, SAMPLE_ROWS), analysis.labels.target_rows), labels)
+
+
+def _answer_from_truth(space: Workspace, key: str) -> None:
+    if key not in space.keys:
+        return
+    dataset, work = space[key], space.work(key)
+    first = dataset.demo and not work.steps and work.settings.method == DEFAULT_METHOD
+    drawn = dataset.while_labelling(work).next_draws(_FROM_TRUTH)
+    truth = TargetLabels.of(dataset.data).for_every_row()
+    work.add(dataset.data, {row: int(truth[row]) for row in drawn}, drawn)
+    if first:
+        space.change(key, method=_mending_method(dataset))
 
 
 def _show_case(dataset: Dataset, row: int) -> None:
@@ -99,20 +149,21 @@ def _show_case(dataset: Dataset, row: int) -> None:
     show.table(table if case is None else replace(table, note=""))
 
 
-def _ask(space: Workspace, row: int) -> None:
+def _ask(space: Workspace, row: int, drawn: int) -> None:
     """Offer the classes. Each key holds the row, so a late second click cannot label the next."""
     shown = space.active
     names, key = space[shown].data.class_names, f"answer-{id(space[shown])}-{row}"
 
     def answer(label: int | None) -> None:
         if label is not None and shown in space.keys:
-            space.work(shown).add(space[shown].data, {row: label})
+            space.work(shown).add(space[shown].data, {row: label}, {row: drawn})
 
-    choices = {NONE_OF_THESE: "None of these", UNKNOWN_LABEL: "Skip"}
-    if len(names) <= _MOST_BUTTONS:
-        choices = dict(enumerate(names)) | choices
+    choices = dict(_OTHER_ANSWERS)
+    if len(names) <= len(_KEYS):
+        keys = names if set(names) <= set(_KEYS[:10]) else _KEYS
+        choices = dict(enumerate(zip(names, keys, strict=False))) | choices
     else:
-        st.selectbox(
+        st.container(key="true-class").selectbox(
             "True class",
             range(len(names)),
             index=None,
@@ -120,30 +171,36 @@ def _ask(space: Workspace, row: int) -> None:
             key=key,
             on_change=lambda: answer(st.session_state[key]),
         )
+        if space.work().steps:
+            _run(
+                'setTimeout(() => document.querySelector(".st-key-true-class input")?.focus(), 50);'
+            )
     with st.container(horizontal=True, gap="xsmall"):
-        for label, name in choices.items():
-            st.button(show.plain(name), f"{key}-{label}", on_click=answer, args=(label,))
+        for label, (name, shortcut) in choices.items():
+            st.button(
+                show.plain(name),
+                f"{key}-{label}",
+                on_click=answer,
+                args=(label,),
+                shortcut=shortcut,
+            )
 
 
-def _by_sheet(view: View, wanted: int) -> None:
-    data, work, key = view.dataset.data, view.workspace.work(), id(view.dataset)
+def by_sheet(view: View, analysis: Analysis) -> None:
+    data, key = view.dataset.data, id(view.dataset)
+    st.markdown("**By sheet**")
     # A form sends what is typed along with the click, which a download button would not wait for.
     with st.form(f"sample-{key}", border=False, enter_to_submit=False):
         row = st.container(horizontal=True, vertical_alignment="bottom")
-        asked = row.number_input("Rows to label", 1, value=wanted, step=10, width=160)
+        asked = row.number_input("More rows to label", 1, value=SAMPLE_ROWS, step=10, width=160)
         download = row.form_submit_button("Download the sample", icon=":material/download:")
-        own = view.analysis.has_labels and row.form_submit_button(
-            "Fit with that many of the data's own labels"
-        )
     taken = st.session_state.get(_SHEETS, 0)
     sheet = st.file_uploader(
         "The sample, with its labels filled in", key=f"sheet-{key}-{taken}", max_upload_size=50
     )
     try:
         if download:
-            _download(sample_to_label(data, asked, answers=work.labels(data)))
-        if own:
-            _add(view, draw_from_known(view.analysis.data, asked))
+            _download(sample_to_label(data, analysis.next_draws(asked), analysis.given))
         if sheet:
             sample = read_label_sheet(data, sheet.getvalue(), sheet.name)
             st.session_state[_SHEETS] = taken + 1
@@ -158,7 +215,8 @@ def _add(view: View, sample: TargetLabels) -> None:
     known = work.labels(data)
     changes = {row: label for row, label in sample.by_row().items() if known.get(row) != label}
     if changes:
-        work.add(data, changes)
+        skipped = {row: UNKNOWN_LABEL for row in sample.skipped if row not in known}
+        work.add(data, skipped | changes, sample.drawn_by_row())
     corrected = len(changes.keys() & known.keys())
     messages.append(
         f"Added {counted(len(changes) - corrected, 'label')}"

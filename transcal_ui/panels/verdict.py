@@ -4,7 +4,6 @@ import streamlit as st
 
 from transcal_core.methods.table import title_of
 from transcal_ui import show
-from transcal_ui.panels import labelling
 from transcal_ui.view import View
 
 
@@ -24,7 +23,7 @@ def next_steps(view: View) -> None:
         elif advice.action == "investigate":
             show.link("pages/2_Shift.py", "See what moved", "compare_arrows", space.link)
         elif not view.analysis.labels.complete:
-            labelling.link(primary=advice.action == "label")
+            show.link("pages/9_Label.py", "Label rows", "edit_note", space.link)
         asked = advice.action == "label" and assessment.self_trained
         if asked or view.settings.self_trained == "yes":
             st.segmented_control(

@@ -20,7 +20,7 @@ from transcal_core.views.exploration import doubts_note, valley_note, variates_n
 from transcal_core.views.figures.explorer import explorer_data
 from transcal_core.views.glossary import TERMS
 from transcal_core.views.report.document import as_html, page, section, slider, tag
-from transcal_core.views.sections import decision, history, overview, shift
+from transcal_core.views.sections import decision, history, labels, overview, sets, shift
 from transcal_core.views.tables import method_table, splits_table
 
 
@@ -46,8 +46,12 @@ def render_report(
     scheme: Scheme = "equal-width",
     project: Project | None = None,
 ) -> str:
-    """Return the whole report as HTML. `project` is the one that the data is a batch of."""
-    name, calibrator = analysis.data.name, analysis.calibrator
+    """Return the whole report as HTML. `project` is the one that the data is a batch of.
+
+    `rule` stands in if the analysis has none of its own.
+    """
+    name, calibrator, rule = analysis.data.name, analysis.calibrator, analysis.rule or rule
+    coverage = analysis.coverage
     sections: dict[str, list[Block]] = {
         "What was found": overview.findings(analysis),
         "The positive class": (
@@ -57,6 +61,10 @@ def render_report(
         "Over time": _over_time(project or timeline(analysis)),
         "Confidence against accuracy": overview.diagrams(analysis, bins, scheme),
         "The decision": decision.answer(analysis, rule) + decision.detail(analysis, rule),
+        "Prediction sets": (
+            sets.answer(analysis, coverage) + sets.detail(analysis, coverage) if coverage else []
+        ),
+        "What the labels buy": labels.learning(analysis),
         "How far the data moved": _shift(analysis),
     }
     notices = analysis.notices(calibrator)

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 from transcal_core.analysis.advice import TOO_FEW_ROWS
 from transcal_core.analysis.analysis import Analysis
+from transcal_core.analysis.quantity import Quantity
 from transcal_core.analysis.rules import Rule
+from transcal_core.views.formatting import basis_in_words, percent
+from transcal_core.views.talk.drawings import Bar
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class Talk:
         """A sentence saying that there are too few rows to tell, if that is so."""
         reason = self.analysis.advice.reasons[0]
         return reason.message if reason.code == TOO_FEW_ROWS else ""
+
+
+def bar(name: str, accuracy: Quantity, kind: str) -> Bar:
+    text = f"{'' if accuracy.measured else '≈ '}{percent(accuracy.value, 0)}"
+    return Bar(name, basis_in_words(accuracy), accuracy.value, text, kind)
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,15 @@ from transcal_core.analysis.decision import Outcome
 from transcal_core.analysis.quantity import Quantity
 from transcal_core.analysis.shift_view import domain_map
 from transcal_core.base.reliability import Diagram
+from transcal_core.data.label_sample import SAMPLE_ROWS
 from transcal_core.demos import DEMOS, demo_cases
 from transcal_core.views.feature_shifts import what_moved
 from transcal_core.views.formatting import basis_in_words, counted, in_words, percent, percent_range
 from transcal_core.views.glossary import TERMS
 from transcal_core.views.talk import drawings, two_classes
 from transcal_core.views.talk.drawings import Bar, Crowd, Figure
-from transcal_core.views.talk.parts import Scene, Slide, Talk
+from transcal_core.views.talk.labels import what_labels_buy
+from transcal_core.views.talk.parts import Scene, Slide, Talk, bar
 from transcal_core.views.talk.recommendation import recommendation
 
 _MOVED = {
@@ -82,15 +84,10 @@ def _bars(talk: Talk) -> list[Bar]:
     before, estimate = talk.raw.source_metrics["accuracy"], talk.label_free.metrics["accuracy"]
     claim = _claim(talk)
     return [
-        _bar("Right on the old cases", before, "old"),
+        bar("Right on the old cases", before, "old"),
         Bar("Claims on the new cases", "the model's own word", claim, percent(claim, 0), "claim"),
-        _bar("Our estimate, without labels", estimate, "estimate"),
+        bar("Our estimate, without labels", estimate, "estimate"),
     ]
-
-
-def _bar(name: str, accuracy: Quantity, kind: str) -> Bar:
-    text = f"{'' if accuracy.measured else '≈ '}{percent(accuracy.value, 0)}"
-    return Bar(name, basis_in_words(accuracy), accuracy.value, text, kind)
 
 
 def _estimate(talk: Talk) -> Slide:
@@ -136,13 +133,13 @@ def _truth(talk: Talk) -> Slide:
         labels = counted(truth.labels_used, "label")
         return Slide(
             f"With {labels}, we now estimate that it is right {in_words(truth)} of the time.",
-            drawings.bars([*_bars(talk), _bar(f"With {labels}", truth, "narrowed")], (low, high)),
+            drawings.bars([*_bars(talk), bar(f"With {labels}", truth, "narrowed")], (low, high)),
             "This is still an estimate, and holds only if those cases were drawn at random.",
             moves=True,
         )
     return Slide(
         f"The labels say {in_words(truth)}. {verdict}",
-        drawings.bars([*_bars(talk), _bar("The truth", truth, "truth")], estimate.interval),
+        drawings.bars([*_bars(talk), bar("The truth", truth, "truth")], estimate.interval),
         "The estimate never saw these labels.",
         moves=True,
     )
@@ -237,5 +234,6 @@ SCENES = (
     Scene("What is true, or likely", _truth, two_classes.truth),
     Scene("The correction", _correction),
     Scene("The decision", _decision, two_classes.thousand),
+    Scene(f"What {SAMPLE_ROWS} labels buy", what_labels_buy),
     Scene("What we recommend", recommendation),
 )

@@ -1,0 +1,135 @@
+"""Prediction sets: the classes that together hold a row's truth as often as is asked."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from transcal_core.analysis.quantity import Quantity
+from transcal_core.base.arrays import Floats, Ints, row_blocks, sample_rows
+from transcal_core.base.intervals import rate_interval
+from transcal_core.base.reliability import Basis
+from transcal_core.base.softmax import softmax
+from transcal_core.data.target_labels import FEWEST_ROWS
+from transcal_core.methods.calibrator import Calibrator
+from transcal_core.methods.decisions import SetRule
+
+if TYPE_CHECKING:
+    from transcal_core.analysis.analysis import Analysis
+
+# Without labels, the cut is set as if accuracy were this far toward the low end of its interval.
+# Chosen by `python -m benchmarks.adapt`, which says so when it no longer fits.
+CAUTION = 0.6
+_MOST_CELLS, _LEAST_ROWS = 1 << 18, 1000
+# A cut is lowered by this share, so that the last digits of a probability cannot fail it.
+_SLACK = 1e-9
+
+
+@dataclass(frozen=True)
+class Sets:
+    """A rule, and what it does on the target rows."""
+
+    rule: SetRule
+    coverage: Quantity
+    size: float
+    """The mean number of classes in a set."""
+
+
+class SetMaker:
+    """Chooses and judges cuts for one calibrator.
+
+    A class's score is its probability, or infinity for the prediction, which every set holds.
+    """
+
+    def __init__(self, analysis: "Analysis", calibrator: Calibrator) -> None:
+        data, known = analysis.data, analysis.measured or analysis.labels.representative
+        predictions = analysis.scores(calibrator).prediction
+
+        def scores(rows: Ints) -> Floats:
+            return _scores(analysis.probabilities(calibrator, rows), predictions[rows])
+
+        rows = sample_rows(len(predictions), max(_LEAST_ROWS, _MOST_CELLS // data.n_classes))
+        every = scores(rows).ravel()
+        self._order = np.argsort(-every)
+        self._falling, self._logits = every[self._order], data.target_logits[rows]
+        self._problem, self._measured = analysis.problem, analysis.has_labels
+        self._assessment = analysis.on_representative_labels().assessment
+        self._truths = np.empty(len(known))
+        for block in row_blocks(len(known), data.n_classes, 1 << 20):
+            self._truths[block] = _of_truth(scores(known.rows[block]), known.labels[block])
+        self._held: dict[float, Floats] = {}
+
+    @classmethod
+    def of(cls, analysis: "Analysis", calibrator: Calibrator) -> "SetMaker":
+        return analysis.once(("sets", calibrator.transform), lambda: cls(analysis, calibrator))
+
+    def rule(self, coverage: float, caution: float = CAUTION) -> SetRule:
+        """Return the conformal cut if there are labels enough for it, and else an estimate."""
+        cut = _conformal_cut(self._truths, coverage) if len(self._truths) >= FEWEST_ROWS else None
+        if cut is not None:
+            return SetRule(cut, coverage, conformal=True)
+        accuracy, low = self._assessment.accuracy, self._assessment.interval[0]
+        held = self._held_at(accuracy - caution * (accuracy - low))
+        cut = self._falling[min(int(np.searchsorted(held, coverage)), len(held)) - 1]
+        return SetRule(_usable(cut), coverage)
+
+    def judged(self, rule: SetRule) -> Sets:
+        """Count the sets that hold the truth on the labelled rows, or estimate their share."""
+        members, labels = int((self._falling >= rule.cut).sum()), len(self._truths)
+        if labels >= FEWEST_ROWS or self._measured:
+            rate = float(np.mean(self._truths >= rule.cut))
+            basis: Basis = "measured" if self._measured else "estimated"
+            coverage = Quantity(rate, rate_interval(rate, labels), basis, labels)
+        else:
+            ends = (self._assessment.accuracy, *self._assessment.interval)
+            rate, *others = (float(self._held_at(each)[members]) for each in ends)
+            coverage = Quantity(rate, (min(rate, *others), max(rate, *others)), "estimated", labels)
+        return Sets(rule, coverage, members / len(self._logits))
+
+    def _held_at(self, accuracy: float) -> Floats:
+        """Return the coverage of the first 0, 1, 2… scores, if the model had this accuracy."""
+        if accuracy not in self._held:
+            truth = softmax(self._logits, self._problem.temperature_for(accuracy)).ravel()
+            held = np.r_[0.0, truth[self._order].cumsum()] / len(self._logits)
+            self._held[accuracy] = np.minimum(held, 1.0)
+        return self._held[accuracy]
+
+
+def sets_of(analysis: "Analysis", coverage: float) -> Sets:
+    """Return the chosen calibrator's sets for the target rows."""
+    maker = SetMaker.of(analysis, analysis.chosen)
+    return maker.judged(maker.rule(coverage))
+
+
+def sets_from_validation(analysis: "Analysis", coverage: float) -> Sets:
+    """Return the sets of split conformal prediction on validation rows, which ignores the shift."""
+
+    def truths() -> Floats:
+        data, raw = analysis.data, analysis.fit("none")
+        most = max(_LEAST_ROWS, 4 * _MOST_CELLS // data.n_classes)
+        rows = sample_rows(len(data.source_val_labels), most)
+        logits = data.source_val_logits[rows]
+        return _of_truth(_scores(softmax(logits), raw.decide(logits)), data.source_val_labels[rows])
+
+    cut = _conformal_cut(analysis.once("validation-truths", truths), coverage)
+    return SetMaker.of(analysis, analysis.fit("none")).judged(SetRule(cut or 0.0, coverage))
+
+
+def _scores(probabilities: Floats, predictions: Ints) -> Floats:
+    probabilities[np.arange(len(predictions)), predictions] = np.inf
+    return probabilities
+
+
+def _of_truth(scores: Floats, labels: Ints) -> Floats:
+    """Return each true class's score. No cut reaches a row that is of no class."""
+    return np.where(labels < 0, -1.0, scores[np.arange(len(labels)), np.maximum(labels, 0)])
+
+
+def _conformal_cut(truths: Floats, coverage: float) -> float | None:
+    """Return the ⌊(n + 1)(1 − coverage)⌋-th lowest score, or None if there are too few for one."""
+    rank = int((len(truths) + 1) * (1 - coverage) + 1e-9)
+    return _usable(np.sort(truths)[min(rank, len(truths)) - 1]) if rank and len(truths) else None
+
+
+def _usable(cut: float) -> float:
+    return float(np.clip(cut * (1 - _SLACK), 0.0, 1.0))

@@ -1,0 +1,86 @@
+"""Stratified sampling by a binary model's score, to pin precision and recall of a rare class."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from transcal_core.analysis.quantity import Quantity
+from transcal_core.base.arrays import Bools, Floats, Ints
+from transcal_core.base.confusion import decision_metrics
+from transcal_core.base.intervals import from_draws
+from transcal_core.data.label_sample import sampling_order
+from transcal_core.estimation.accuracy.two_classes import chances_of_positive, is_positive
+from transcal_core.methods.threshold import model_decisions
+
+if TYPE_CHECKING:
+    from transcal_core.analysis.analysis import Analysis
+
+# The unflagged rows fall into this many strata. The flagged ones get twice the labels of each.
+_BANDS, _FLAGGED_TURNS = 4, 2
+# The label-free chances may be wrong, so this share of the labels is spread evenly.
+_EVEN_SHARE = 0.25
+# The label-free chance of a cell counts as half a row of its rarer class, or at most these rows.
+_MOST_PRIOR_ROWS = 50
+_DRAWS = 1000
+
+
+def in_turn(analysis: "Analysis") -> Ints:
+    """Return the target rows with the strata taking turns, each in the random order."""
+    order, stratum = sampling_order(analysis.asked), _strata(analysis)[0]
+    turn = np.empty(len(order))
+    for each in range(_BANDS + 1):
+        own = stratum[order] == each
+        turn[own] = np.arange(own.sum()) / (_FLAGGED_TURNS if each == _BANDS else 1)
+    return order[np.argsort(turn, kind="stable")]
+
+
+def weighted_figures(analysis: "Analysis", flagged: Bools) -> dict[str, Quantity]:
+    """Estimate the metrics of these decisions, each label weighted by the rows that it stands for.
+
+    A cell is a stratum's flagged rows, or its others. Its rate of positives has a beta posterior.
+    """
+    known, (stratum, chances) = analysis.asked, _strata(analysis)
+    positive, order = np.full(len(flagged), np.nan), sampling_order(known)
+    positive[known.rows] = is_positive(analysis.problem, analysis.options, known)
+    generator = np.random.default_rng(0)
+    # By whether they are flagged: the expected count of positive rows, then draws of it.
+    counts, used = np.zeros((2, _DRAWS + 1)), 0
+    for each in range(_BANDS + 1):
+        rows = order[stratum[order] == each]
+        sample = rows[np.cumsum(np.isnan(positive[rows])) == 0]
+        used += len(sample)
+        for side in (0, 1):
+            if not (cell := (stratum == each) & (flagged == side)).any():
+                continue
+            seen = positive[sample[cell[sample]]]
+            chance = float(np.clip(chances[cell].mean(), 1e-4, 1 - 1e-4))
+            weight = min(0.5 / min(chance, 1 - chance), _MOST_PRIOR_ROWS)
+            a, b = weight * chance + seen.sum(), weight * (1 - chance) + (1 - seen).sum()
+            rest = int(cell.sum()) - len(seen)
+            drawn = generator.binomial(rest, generator.beta(a, b, _DRAWS))
+            counts[side] += seen.sum() + np.r_[rest * a / (a + b), drawn]
+    found = decision_metrics(len(flagged), float(flagged.sum()), counts.sum(axis=0), counts[1])
+    return {
+        name: Quantity(*from_draws(float(values[0]), values[1:]), "estimated", used)
+        for name, values in found.items()
+    }
+
+
+def _strata(analysis: "Analysis") -> tuple[Ints, Floats]:
+    """Return each row's stratum and its label-free chance of being positive.
+
+    Bands hold equal sums of √chance, so equal samples of them are close to Neyman's allocation.
+    """
+
+    def compute() -> tuple[Ints, Floats]:
+        split = analysis.binary_split()
+        chances = chances_of_positive(analysis.problem, analysis.options).chances
+        rest = np.flatnonzero(model_decisions(analysis.problem, analysis.options) != split.positive)
+        rest = rest[np.argsort(split.log_odds[rest], kind="stable")]
+        spread = np.sqrt(chances[rest]) + 1e-9
+        shares = (1 - _EVEN_SHARE) * spread / spread.sum() + _EVEN_SHARE / max(len(rest), 1)
+        stratum = np.full(len(chances), _BANDS)
+        stratum[rest] = np.minimum(_BANDS * shares.cumsum(), _BANDS - 1)
+        return stratum, chances
+
+    return analysis.once("strata", compute)

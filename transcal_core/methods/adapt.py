@@ -1,0 +1,206 @@
+"""`adapt`: `refit` with a linear term in the features, which refits the model's last layer."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy
+
+from transcal_core.base.arrays import Floats, Ints, sample_rows
+from transcal_core.base.errors import InputError, Option
+from transcal_core.base.memo import Memo
+from transcal_core.base.notices import Notice
+from transcal_core.data import ShiftData, TargetLabels
+from transcal_core.data.names import TARGET, VAL
+from transcal_core.estimation.options import Options
+from transcal_core.estimation.problem import Problem
+from transcal_core.methods import refit
+from transcal_core.methods.base import Fit, Replace
+from transcal_core.methods.refit import FOLDS, Refitter, folds_of
+from transcal_core.methods.transforms import Affine, LastLayer
+
+# The ridge of the whitening, as a share of the features' mean variance.
+_RIDGE = 0.1
+_WHITENING_ROWS, _WIDEST_WHITENED = 5000, 4096
+# A step of a fit multiplies at most rows × features × classes numbers, within these many rows.
+_MOST_PRODUCTS, _LEAST_ROWS, _MOST_ROWS = 1 << 24, 500, 2000
+_FEWEST_LABELS = 2 * FOLDS
+
+
+@dataclass(frozen=True)
+class Shrinkage:
+    penalties: tuple[float, ...]
+    """The penalties on the features' weights that cross-validation chooses among."""
+    margin: float
+    """The standard errors by which the features must beat `refit`'s out-of-fold Brier score."""
+
+
+# Chosen by `python -m benchmarks.adapt`, which says so when it no longer fits.
+SHRINKAGE = Shrinkage(penalties=(0.05, 0.5), margin=0.5)
+
+
+def has_features(data: ShiftData) -> bool:
+    return all(data.numeric_features(split) is not None for split in (VAL, TARGET))
+
+
+def lacks(data: ShiftData, sample: TargetLabels | None) -> InputError | None:
+    if not has_features(data):
+        return InputError(
+            "adapt needs features for the validation and target rows that are all numbers, with no "
+            "gaps, such as the inputs of the model's last layer. Add them, or use refit.",
+            Option("features"),
+        )
+    return refit.lacks(data, sample, "adapt")
+
+
+def fit(problem: Problem, options: Options, sample: TargetLabels | None) -> Fit:
+    assert sample is not None
+    adapter = adapter_for(problem, options, sample)
+    if adapter.penalty is None:
+        plain = refit.fit(problem, options, sample)
+        message = "The features do not help on these labels, so this is the answer of refit."
+        unused = Notice("features-unused", message, "It needs no features.", "info")
+        return replace(plain, notices=(unused, *plain.notices))
+    notice = Notice(
+        "may-change-predictions",
+        f"The last layer was refitted on {len(adapter.rows):,} target labels, so predictions may "
+        "change. The calibrator needs each row's features beside its scores.",
+        "Wherever those rows are measured, they are scored out of fold.",
+        "info",
+    )
+    return Fit(adapter.transform(), notices=(notice,))
+
+
+def out_of_fold(problem: Problem, options: Options, labelled: TargetLabels) -> Replace:
+    adapter = adapter_for(problem, options, labelled)
+    if adapter.penalty is None:
+        return refit.out_of_fold(problem, options, labelled)
+    held_out, place = (
+        adapter.held_out(adapter.penalty),
+        np.full(len(problem.target_predictions), -1),
+    )
+    place[adapter.rows] = np.arange(len(adapter.rows))
+
+    def replaced(probabilities: Floats, rows: slice | Ints) -> Floats:
+        own = place[rows] >= 0
+        probabilities[own] = held_out[place[rows][own]]
+        return probabilities
+
+    return replaced
+
+
+def adapter_for(problem: Problem, options: Options, labelled: TargetLabels) -> "Adapter":
+    """Return the fits on these labels, which a calibrator and its figures share."""
+    key = (options, labelled.rows.tobytes(), labelled.labels.tobytes())
+    adapters = problem.once("adapters", lambda: Memo(4))
+    return adapters(key, lambda: Adapter(problem, options, labelled))
+
+
+class Adapter:
+    """Fits on one set of labels. They are solved in the span of the labelled rows' features."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        options: Options,
+        labelled: TargetLabels,
+        shrinkage: Shrinkage = SHRINKAGE,
+    ) -> None:
+        data, features = problem.data, problem.data.numeric_features(TARGET)
+        assert features is not None
+        most = np.clip(
+            _MOST_PRODUCTS // (features.shape[1] * data.n_classes), _LEAST_ROWS, _MOST_ROWS
+        )
+        kept = sample_rows(len(labelled), int(most))
+        self.rows, self.labels = labelled.rows[kept], labelled.labels[kept]
+        self._data, self._refitter = data, Refitter.of(problem, options)
+        self._once = Memo(16)
+        self._centre, whitener = problem.once(
+            "whitener", lambda: _whitener(features, data.target_raw_features is not None)
+        )
+        centred = features[self.rows] - self._centre
+        whitened = centred * whitener if whitener.ndim == 1 else centred @ whitener
+        directions = _span(whitened)
+        self._design = whitened @ directions
+        self._basis = (
+            whitener[:, None] * directions if whitener.ndim == 1 else whitener @ directions
+        )
+        self.penalty = self.choose(shrinkage)
+        """None if the features do not help."""
+
+    def choose(self, shrinkage: Shrinkage) -> float | None:
+        """Return the penalty with the lowest out-of-fold Brier score, if it beats `refit`."""
+        if len(self.rows) < _FEWEST_LABELS or len(np.unique(self.labels)) < 2:
+            return None
+        truth = self.labels[:, None] == np.arange(self._data.n_classes)
+        plain, *others = (
+            np.square(self.held_out(penalty) - truth).sum(axis=1)
+            for penalty in (None, *shrinkage.penalties)
+        )
+        best = int(np.argmin(np.mean(others, axis=1)))
+        gain = plain - others[best]
+        clear = gain.mean() > shrinkage.margin * gain.std() / np.sqrt(len(gain)) + 1e-9
+        return shrinkage.penalties[best] if clear else None
+
+    def held_out(self, penalty: float | None, first: int | None = None) -> Floats:
+        """Return each labelled row's probabilities from a fit without its fold.
+
+        With `first`, each fit takes only that many labels.
+        """
+
+        def compute() -> Floats:
+            folds, logits = folds_of(len(self.rows)), self._data.target_logits[self.rows]
+            found = np.empty(logits.shape)
+            for fold in np.unique(folds):
+                own = folds == fold
+                scores, weights = self._fit(np.flatnonzero(~own)[:first], penalty)
+                added = 0.0 if penalty is None else self._design[own] @ weights
+                found[own] = scores(logits[own], added)
+            return found
+
+        return self._once((penalty, first), compute)
+
+    def transform(self) -> LastLayer | Affine:
+        """Return the map that is fitted on every label."""
+        scores, weights = self._fit(np.arange(len(self.rows)), self.penalty)
+        if self.penalty is None:
+            return scores
+        factors: tuple[Floats, ...] = (self._basis, weights)
+        if len(self._basis) * weights.shape[1] <= self._basis.size + weights.size:
+            factors = (self._basis @ weights,)
+        bias = scores.bias - self._centre @ self._basis @ weights
+        return LastLayer(replace(scores, bias=bias), factors, self._data.feature_names)
+
+    def _fit(self, some: Ints, penalty: float | None) -> tuple[Affine, Floats]:
+        design = self._design[some, :0] if penalty is None else self._design[some]
+        return self._refitter.solve(self.rows[some], self.labels[some], design, penalty or 1.0)
+
+
+def _whitener(features: Floats, standardise: bool) -> tuple[Floats, Floats]:
+    """Return the features' mean, and a matrix that whitens them to a mean square norm of one.
+
+    For very wide features it is only a diagonal. `standardise` is for columns of mixed units.
+    """
+    some = features[sample_rows(len(features), _WHITENING_ROWS)]
+    centre = some.mean(axis=0, dtype=np.float64)
+    centred = some - centre
+    spread = centred.std(axis=0)
+    units = spread if standardise else np.full(len(spread), np.sqrt(np.mean(spread**2)))
+    units = np.where(units > 0, units, np.inf)
+    if len(units) > _WIDEST_WHITENED:
+        return centre, 1 / (units * np.sqrt(len(units)))
+    scaled = (centred / units).astype(np.float32)
+    covariance = (scaled.T @ scaled).astype(np.float64) / len(scaled)
+    covariance[np.diag_indices(len(units))] += _RIDGE
+    inverse, _ = scipy.linalg.lapack.dtrtri(scipy.linalg.cholesky(covariance, overwrite_a=True))
+    # The trace of the whitened covariance, (C + ridge)⁻¹ C.
+    square_norm = len(units) - _RIDGE * np.vdot(inverse, inverse)
+    return centre, inverse / (units[:, None] * np.sqrt(max(square_norm, 1e-6)))
+
+
+def _span(rows: Floats) -> Floats:
+    """Return orthonormal principal directions of the rows, shape (features, rank)."""
+    wide = rows.shape[1] > len(rows)
+    sizes, vectors = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
+    kept = sizes > 1e-9 * max(sizes[-1], 1e-9)
+    found: Floats = rows.T @ (vectors[:, kept] / np.sqrt(sizes[kept])) if wide else vectors[:, kept]
+    return found

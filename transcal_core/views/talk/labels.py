@@ -1,0 +1,53 @@
+"""The scene on what a small sample of labels buys."""
+
+from transcal_core.analysis.analysis import Analysis
+from transcal_core.analysis.gain import mended
+from transcal_core.base.intervals import with_sample
+from transcal_core.data.label_sample import SAMPLE_ROWS, draw_from_known
+from transcal_core.data.target_labels import FEWEST_ROWS
+from transcal_core.views.formatting import counted, in_words, percent_range
+from transcal_core.views.talk import drawings
+from transcal_core.views.talk.parts import Slide, Talk, bar
+
+# A smaller gain than this is called none.
+_LEAST_GAIN = 0.01
+
+
+def what_labels_buy(talk: Talk) -> Slide:
+    analysis, blind = _with_a_sample(talk.analysis), talk.label_free.metrics["accuracy"]
+    if analysis is None or analysis.sample is None:
+        rows = min(SAMPLE_ROWS, talk.analysis.labels.target_rows)
+        narrowed = with_sample((blind.value, blind.interval), blind.value, rows)[1]
+        return Slide(
+            f"Without labels, accuracy may be {percent_range(*blind.interval)}. If {rows} random "
+            f"labels bore the estimate out, the range would be {percent_range(*narrowed)}.",
+            drawings.bars([bar("Our estimate, without labels", blind, "estimate")], narrowed, 1),
+            "The same labels can refit the model. What that gains is known only once they are in.",
+        )
+    own, new = analysis.model_accuracy, analysis.accuracy_of(analysis.chosen)
+    labels = counted(len(analysis.sample), "label")
+    lead = (
+        f"Refitted on {labels}, it is right {in_words(new)} of the time, up from {in_words(own)}."
+    )
+    if new.value - own.value < _LEAST_GAIN:
+        lead = f"Here {labels} do not make the model right more often. They check our estimate."
+    bars = [
+        bar("The model as it is", own, "truth" if own.measured else "estimate"),
+        bar(f"Refitted on {labels}", new, "after" if new.measured else "narrowed"),
+    ]
+    note = "The labelled cases were drawn at random. No fit is scored on a case that it has seen."
+    return Slide(lead, drawings.bars(bars, new.interval, 2), note, moves=True)
+
+
+def _with_a_sample(analysis: Analysis) -> Analysis | None:
+    """Return the refit on the visitor's own sample, or else on one from the data's labels."""
+    if analysis.sample is not None:
+        return mended(analysis)
+    if len(analysis.measured) < SAMPLE_ROWS + FEWEST_ROWS:
+        return None
+
+    def drawn() -> Analysis:
+        sample = draw_from_known(analysis.data, SAMPLE_ROWS)
+        return Analysis(analysis.data, analysis.options, sample, analysis.problem)
+
+    return mended(analysis.once("with-a-sample", drawn))
