@@ -32,6 +32,23 @@ def shifted(*args, **kwargs):
     return ShiftData.from_arrays(**shifted_arrays(*args, **kwargs))
 
 
+def turned_arrays(width=8, rows=1200):
+    """The target's classes have each moved their own way, which only the features can mend."""
+    generator = np.random.default_rng(0)
+    centres, moves = generator.normal(size=(2, 4, width)) * 3 / np.sqrt(width)
+    arrays = {}
+    for split, at in (("source_val", centres), ("target", 0.5 * centres + moves)):
+        labels = generator.integers(4, size=rows)
+        features = at[labels] + generator.normal(size=(rows, width))
+        arrays[f"{split}_labels"], arrays[f"{split}_features"] = labels, features
+        arrays[f"{split}_logits"] = features @ centres.T - (centres**2).sum(axis=1) / 2
+    return arrays
+
+
+def turned(**kwargs):
+    return ShiftData.from_arrays(**turned_arrays(**kwargs))
+
+
 def read_scores(source):
     """A file of scores alone, as `transcal apply` reads it."""
     with Inventory([source], ReadOptions(), only="target") as found:

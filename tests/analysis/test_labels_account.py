@@ -132,8 +132,8 @@ def test_a_site_that_flags_nothing_fails_and_no_other_does(labels):
 
 def test_with_labels_the_advice_names_the_best_method():
     advice = analyse(load_demo("digits-slant")).advice
-    assert (advice.action, advice.better_method) == ("apply", "refit")
-    assert analyse(load_demo("digits-slant"), "refit").advice.better_method is None
+    assert (advice.action, advice.better_method) == ("apply", "adapt")
+    assert analyse(load_demo("digits-slant"), "adapt").advice.better_method is None
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import brier_score_loss
 
-from benchmarks import labels, segments, thresholds
+from benchmarks import adapt, labels, segments, thresholds
 from transcal_core import calibrate
 from transcal_core.base.softmax import top_confidence
 from transcal_core.data.label_sample import draw_from_known
@@ -27,6 +27,15 @@ def test_the_threshold_table_counts_real_errors(folder):
     report = thresholds.report(folder)
     assert f"| shifted | none | 0.9 | {cells} | {100 * real:.1f} |" in report
     assert "each family left out" in report
+
+
+def test_the_adapt_tables_score_the_shifted_task_only(folder):
+    rows = [line.split(" | ") for line in adapt.report(folder, draws=1).splitlines()]
+    found = {row[1]: row[2:] for row in rows if len(row) > 3}
+    assert found["adapt, 200, as shipped"][0] == "1"
+    assert float(found["adapt, 200, as shipped"][1]) > float(found["refit, 200"][1])
+    assert float(found["no labels, as shipped"][1]) > float(found["validation rows"][1])
+    assert "10%: adapt, next_rows, as shipped" in found
 
 
 def test_tasks_on_the_same_data_are_left_out_together():

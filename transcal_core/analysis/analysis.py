@@ -34,7 +34,7 @@ from transcal_core.base.notices import Advice, Notice, merge_notices, warn_of
 from transcal_core.base.progress import announce
 from transcal_core.base.reliability import Diagram, measured_diagram
 from transcal_core.data import UNKNOWN_LABEL, ShiftData, TargetLabels
-from transcal_core.data.label_sample import from_answers, mapped_labels
+from transcal_core.data.label_sample import from_answers, mapped_labels, row_position
 from transcal_core.data.names import VAL
 from transcal_core.data.target_labels import Drawn
 from transcal_core.estimation.accuracy.assessment import Assessment, assess
@@ -170,12 +170,13 @@ class Analysis:
     def with_labels(self, labelled_rows: Mapping[int, object]) -> "Analysis":
         """Return a new analysis with these labels beside the earlier ones. None skips a row.
 
-        Rows from `next_rows` count as they were drawn. Any others count only as they are.
+        Rows from `next_rows` count as they were drawn, up to the first that is left out. Any
+        others count only as they are.
         """
         new, old = mapped_labels(self.data, labelled_rows), self.given
-        blanks = {int(row): UNKNOWN_LABEL for row in labelled_rows}
-        drawn, passed = asking.how_drawn(self, blanks)
-        answers = dict.fromkeys(passed.tolist(), UNKNOWN_LABEL) | blanks
+        rows = (row_position(str(row), len(self.data.target_logits)) for row in labelled_rows)
+        answers = {row: UNKNOWN_LABEL for row in rows if row is not None}
+        drawn = asking.how_drawn(self, answers)
         if old is not None:
             answers, drawn = old.answers() | answers | old.by_row(), drawn | old.drawn_by_row()
         sample = from_answers(self.data, answers | new.by_row(), drawn)

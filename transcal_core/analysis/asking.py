@@ -1,6 +1,6 @@
 """Which target rows to label next for an analysis's goal, and how each answer was drawn."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,9 +13,6 @@ from transcal_core.methods.table import traits_of
 
 if TYPE_CHECKING:
     from transcal_core.analysis.analysis import Analysis
-
-# Answers follow an order if they leave out at most this share of its first rows.
-_MOST_SKIPPED = 0.1
 
 
 def queue(analysis: "Analysis") -> tuple[Ints, Ints]:
@@ -63,22 +60,17 @@ def labels_needed(analysis: "Analysis", rate: float) -> int | None:
     return len(_distinct(lacking, wanted[0]))
 
 
-def how_drawn(analysis: "Analysis", answered: Mapping[int, int]) -> tuple[dict[int, int], Ints]:
-    """Return a `Drawn` for each answered row, and the rows that were passed over among them.
+def how_drawn(analysis: "Analysis", answered: Collection[int]) -> dict[int, int]:
+    """Return a `Drawn` for each answered row.
 
-    A row counts as one that was asked for if it is among the first of the queue, or else of the
-    random order. Anything else may have been picked for its outcome.
+    Rows count as asked for as far as they follow the queue, or else the random order, without a
+    gap. Any other may have been picked for its outcome.
     """
-    found = dict.fromkeys(answered, int(Drawn.UNKNOWN))
-    random, skipped = _random_rows(analysis), np.empty(0, np.intp)
+    found, random = dict.fromkeys(answered, int(Drawn.UNKNOWN)), _random_rows(analysis)
     for rows, drawn in ((random, np.full(len(random), Drawn.RANDOM)), queue(analysis)):
-        given = np.isin(rows, list(answered))
-        dense = given & (np.cumsum(~given) <= _MOST_SKIPPED * np.arange(1, len(rows) + 1))
-        end = int(np.flatnonzero(dense).max(initial=-1)) + 1
-        kinds = zip(rows[:end].tolist(), drawn[:end].tolist(), strict=True)
-        found |= {row: kind for row, kind in kinds if row in found}
-        skipped = np.union1d(skipped, rows[:end][~given[:end]])
-    return found, skipped
+        unbroken = np.cumsum(~np.isin(rows, list(answered))) == 0
+        found |= dict(zip(rows[unbroken].tolist(), drawn[unbroken].tolist(), strict=True))
+    return found
 
 
 def _random_rows(analysis: "Analysis") -> Ints:

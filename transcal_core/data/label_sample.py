@@ -22,11 +22,19 @@ from transcal_core.data.user_array import UserArray, number, quoted
 SAMPLE_ROWS = 50
 # A random sample's mean rank of confidence is this many standard errors off once in 15,000.
 _MOST_DEVIATIONS, _RANKED_ROWS = 4.0, 2000
+# Fewer rows than this may follow the random order by chance.
+_TELLING_START = 5
 
 
 def from_mapping(data: ShiftData, labelled: Mapping[int, object]) -> TargetLabels:
     """Check the labels of a sample that is said to be random."""
-    return said_to_be_random(data, mapped_labels(data, labelled))
+    return said_to_be_random(data, not_empty(mapped_labels(data, labelled), "labelled_rows"))
+
+
+def not_empty(sample: TargetLabels, where: str) -> TargetLabels:
+    if not sample:
+        raise InputError(f"{where} holds no labels. Give the true class of each row.")
+    return sample
 
 
 def mapped_labels(data: ShiftData, labelled: Mapping[int, object]) -> TargetLabels:
@@ -81,7 +89,7 @@ def said_to_be_random(data: ShiftData, sample: TargetLabels) -> TargetLabels:
     """Return the sample, but not as a random one if its rows were plainly picked by confidence."""
     total = len(data.target_logits)
     start = _answered_start(total, [*sample.rows.tolist(), *sample.skipped])
-    doubted = ~np.isin(sample.rows, start)
+    doubted = ~np.isin(sample.rows, start) | (len(start) < _TELLING_START)
     if not (size := int(doubted.sum())):
         return sample
     others = np.setdiff1d(np.arange(total), sample.rows)
@@ -153,8 +161,6 @@ def checked_sample(
         drawn[row] = Drawn.RANDOM if kinds is None else kinds[at]
         skipped_rows += blanks
         blanks.clear()
-    if not sample:
-        raise InputError(f"{labels.where} holds no labels. Give the true class of each row.")
     passed = {row: UNKNOWN_LABEL for row in skipped_rows if row not in sample}
     found = from_answers(data, sample | passed, drawn)
     if not unclear:

@@ -15,6 +15,7 @@ from transcal_core.base.spreadsheet import spreadsheet_safe
 from transcal_core.data import UNKNOWN_LABEL, ShiftData
 from transcal_core.data.label_sample import (
     checked_sample,
+    not_empty,
     random_order,
     row_position,
     said_to_be_random,
@@ -125,11 +126,11 @@ def read_label_sheet(
     answers = UserArray(np.array(columns["label"], dtype=object), table.where, table.row_name)
     if data.id_column is not None and data.target_columns is not None and "id" in columns:
         _check_ids(data.target_columns[data.id_column], columns["row"], columns["id"], answers)
-    if _DRAWN_FOR not in columns:
-        return said_to_be_random(data, checked_sample(data, columns["row"], answers))
     named = {name: kind for kind, name in _KINDS.items()}
-    kinds = [named.get(cell.strip().casefold(), Drawn.UNKNOWN) for cell in columns[_DRAWN_FOR]]
-    return checked_sample(data, columns["row"], answers, kinds=kinds)
+    cells = columns.get(_DRAWN_FOR, ())
+    kinds = [named.get(cell.strip().casefold(), Drawn.UNKNOWN) for cell in cells] or None
+    sample = not_empty(checked_sample(data, columns["row"], answers, kinds=kinds), answers.where)
+    return sample if kinds else said_to_be_random(data, sample)
 
 
 def holds_work(content: bytes, name: str) -> bool:

@@ -67,7 +67,7 @@ def fit(problem: Problem, options: Options, sample: TargetLabels | None) -> Fit:
         "Wherever those rows are measured, they are scored out of fold.",
         "info",
     )
-    return Fit(adapter.transform(), notices=(notice,))
+    return Fit(adapter.transform(adapter.penalty), notices=(notice,))
 
 
 def out_of_fold(problem: Problem, options: Options, labelled: TargetLabels) -> Replace:
@@ -159,10 +159,10 @@ class Adapter:
 
         return self._once((penalty, first), compute)
 
-    def transform(self) -> LastLayer | Affine:
+    def transform(self, penalty: float | None) -> LastLayer | Affine:
         """Return the map that is fitted on every label."""
-        scores, weights = self._fit(np.arange(len(self.rows)), self.penalty)
-        if self.penalty is None:
+        scores, weights = self._fit(np.arange(len(self.rows)), penalty)
+        if penalty is None:
             return scores
         factors: tuple[Floats, ...] = (self._basis, weights)
         if len(self._basis) * weights.shape[1] <= self._basis.size + weights.size:

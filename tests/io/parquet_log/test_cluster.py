@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 
-from transcal_core import InputError
+from tests.support import turned
+from transcal_core import InputError, calibrate
 from transcal_core.base.metrics import Outcomes, measure
 from transcal_core.cli import main
 from transcal_core.io import measure_sums as sums
@@ -177,3 +178,17 @@ def test_fit_gives_the_same_result_with_a_scheduler(logs, log, address, capsys):
         records.append(json.loads(capsys.readouterr().out))
     assert records[0] == records[1]
     assert records[0]["metrics"]["accuracy"]["labels_used"] == 500
+
+
+def test_a_cluster_reads_the_features_that_adapt_needs(address, tmp_path):
+    data = turned()
+    calibrator = calibrate(data, "adapt", error_rate=0.1)
+    calibrator.save(tmp_path / "c.json")
+    columns = {"logits": list(data.target_logits), "features": list(data.target_features)}
+    pd.DataFrame(columns).assign(week=np.arange(1200) // 400).to_parquet(
+        tmp_path / "logs", partition_cols=["week"]
+    )
+    paths = [str(tmp_path / name) for name in ("c.json", "logs", "out.parquet")]
+    assert main(["apply", *paths[:2], "-o", paths[2], "--scheduler", address]) == 0
+    expected = calibrator.automate(data.target_logits, data.target_features)
+    assert pd.read_parquet(paths[2]).automate.tolist() == expected.tolist()
