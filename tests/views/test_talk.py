@@ -53,7 +53,8 @@ def test_twelve_labels_measure_nothing(slanted):
 
 
 def test_the_correction_follows_the_advice(slanted):
-    assert slide(slanted, CORRECTION).lead.startswith("We rescale")
+    assert slide(slanted, CORRECTION).lead.startswith("We refit its last layer")
+    assert slide(slanted.without_labels(), CORRECTION).lead.startswith("We rescale")
     unadvised = {
         "leave": Analysis(load_demo("digits-unchanged")),
         "label": Analysis(shifted(rows=10).without_target_labels()),

@@ -27,6 +27,7 @@ _LEAST_GAIN, _LEAST_CHANGE = 0.01, 0.02
 # the second above its noise floor.
 _LEAST_HARM, _MISCALIBRATED = 0.005, 0.02
 # The methods that target labels choose among. With more, the best would be partly luck.
+# `adapt` makes every later row need its features, so it is advised only once the data has moved.
 _CANDIDATES = (DEFAULT_METHOD, "temperature", "refit", "adapt")
 _LEAST_BRIER_GAIN, _MOST_COMPARED = 0.003, 20_000
 _LEAVE = "Leave the confidence as it is."
@@ -151,7 +152,7 @@ def _best_by_labels(analysis: "Analysis") -> "Analysis | None":
     gains = {
         name: own - analysis.outcomes(analysis.fit(name), known).squared_error
         for name in _CANDIDATES
-        if name in analysis.methods
+        if name in analysis.methods and (name != "adapt" or analysis.assessment.shift != "none")
     }
     best = max(gains, key=lambda name: gains[name].mean())
     by_chance = Z * gains[best].std() / np.sqrt(len(known))

@@ -165,7 +165,7 @@ METHODS = {
         "Adapt the last layer",
         "Refits the last layer on target labels, using the features. It may change predictions.",
         adapt.fit,
-        "#EE7733",
+        "#4477AA",
         labels="sample-or-all",
         out_of_fold=adapt.out_of_fold,
         lacks=adapt.lacks,

@@ -96,7 +96,7 @@ def one_by_one(view: View, analysis: Analysis) -> None:
     for row, drawn in offered.items():
         _show_case(dataset, row)
         _ask(space, row, drawn)
-        show.caption(_WHY[drawn])
+        show.caption(f"{_WHY[drawn]} Click its class, or press its key.")
     last = len(work.steps[-1]) if work.answers(dataset.data) else 0
     with st.container(horizontal=True):
         st.button(
@@ -158,9 +158,9 @@ def _ask(space: Workspace, row: int, drawn: int) -> None:
         if label is not None and shown in space.keys:
             space.work(shown).add(space[shown].data, {row: label}, {row: drawn})
 
-    choices = dict(_OTHER_ANSWERS)
+    choices, digits = dict(_OTHER_ANSWERS), set(names) <= set(_KEYS[:10])
     if len(names) <= len(_KEYS):
-        keys = names if set(names) <= set(_KEYS[:10]) else _KEYS
+        keys = names if digits else _KEYS
         choices = dict(enumerate(zip(names, keys, strict=False))) | choices
     else:
         st.container(key="true-class").selectbox(
@@ -175,7 +175,7 @@ def _ask(space: Workspace, row: int, drawn: int) -> None:
             _run(
                 'setTimeout(() => document.querySelector(".st-key-true-class input")?.focus(), 50);'
             )
-    with st.container(horizontal=True, gap="xsmall"):
+    with st.container(horizontal=True, gap="xsmall", key="digit-classes" if digits else "classes"):
         for label, (name, shortcut) in choices.items():
             st.button(
                 show.plain(name),

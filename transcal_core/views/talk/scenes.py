@@ -163,8 +163,9 @@ def _correction(talk: Talk) -> Slide:
         changed = analysis.scores(analysis.chosen).prediction
         if (changed != analysis.scores(talk.raw.chosen).prediction).any():
             effect = "Some of its answers change."
+    change = "refit its last layer" if analysis.chosen.needs_features else "rescale its confidence"
     return Slide(
-        f"We rescale its confidence, so that it claims {percent(claim, 0)} instead of "
+        f"We {change}, so that it claims {percent(claim, 0)} instead of "
         f"{percent(_claim(talk), 0)}. {effect}",
         drawings.diagram(before, after, _gaps(gaps)),
         note,
