@@ -35,8 +35,8 @@ RATES, COVERAGE = (0.1, 0.05), 0.9
 SHRINKAGES = [
     Shrinkage(each, margin) for each in ((0.05, 0.5), (0.05,), (0.5,)) for margin in (0, 0.5, 1)
 ]
-PLANS = [Plan(50, 0.05), Plan(100, 0.0), Plan(100, 0.05)]
-CAUTIONS = [step / 10 for step in range(11)]
+PLANS = [Plan(50, 0.0), Plan(100, 0.0), Plan(100, 0.05)]
+CAUTIONS = [step / 20 for step in range(21)]
 _LEAST_ROUND = 20
 # Sets without labels may hold under 85% on this share of the tasks.
 _SHORT_TASKS = 0.1
@@ -127,7 +127,8 @@ def _intervals(blind: Analysis, truth: Ints) -> Iterator[Record]:
     for size in (FEW, MANY):
         analysis = _sampled(blind, truth, size)
         rows, chosen = analysis.labels.rows, analysis.chosen
-        fitted = chosen.target_probabilities(blind.data).argmax(axis=1) == truth
+        # Out of fold on the labelled rows, which the saved calibrator has learnt.
+        fitted = analysis.scores(chosen).prediction == truth
         found = {
             "auto": (analysis.using("auto").model_accuracy.interval, right),
             "adapt": (analysis.model_accuracy.interval, right),

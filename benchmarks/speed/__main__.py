@@ -18,6 +18,8 @@ def main() -> None:
         "reruns": dashboard.reruns,
         "growth": library.growth,
         "imagenet": library.imagenet,
+        "adapt": library.adapt,
+        "label": dashboard.label,
         "load": loading.measure,
         "apply": lambda: apply.measure(args.quick),
         "uploads": dashboard.uploads,

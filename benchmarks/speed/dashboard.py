@@ -172,6 +172,33 @@ def reruns() -> Iterator[Result]:
         )
 
 
+def label() -> Iterator[Result]:
+    """From a label's key to the end of the page's run, with `adapt` and a tolerated error rate."""
+    with _browser() as browser, TemporaryDirectory() as folder:
+        np.savez(path := Path(folder, "outputs.npz"), **make_arrays("paper"))
+        with _visit(browser, str(path), path="/Label?method=adapt&rule=error-rate") as (page, _):
+            for labels in (25, 50, 75):
+                page.get_by_role("button", name="known truth").click()
+                page.get_by_text(f"With {labels} labels, the").wait_for()
+                settle(page)
+            taken = median(
+                _timed(page, "keydown", lambda: page.keyboard.press("n")) for _ in range(7)
+            )
+            sidebar = page.get_by_test_id("stSidebar")
+            switches = [
+                _timed(page, "click", sidebar.get_by_role("link", name=name).click)
+                for name in ("Decide", "Overview") * 4
+            ]
+    switch = median(switches[2:])
+    yield Result(
+        "After a label, paper",
+        f"a page switch: {switch:.0f} ms",
+        f"{taken / switch:.2f}×",
+        "2×",
+        taken <= 2 * switch,
+    )
+
+
 def uploads() -> Iterator[Result]:
     resident = []
     with _browser() as browser, TemporaryDirectory() as folder, _visit(browser) as (page, pid):

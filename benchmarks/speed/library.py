@@ -14,9 +14,12 @@ from sklearn.frozen import FrozenEstimator
 from benchmarks.speed.result import Result
 from benchmarks.speed.sizes import make_data
 from transcal_core import ShiftData, calibrate, ece_surface
+from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.metrics import ece
 from transcal_core.base.softmax import top_confidences
+from transcal_core.data.label_sample import draw_from_known
+from transcal_core.estimation.accuracy.assessment import assess
 from transcal_core.estimation.control_variates import accuracy_by_lambda
 from transcal_core.estimation.problem import Problem
 
@@ -165,3 +168,23 @@ def imagenet() -> Iterator[Result]:
             "2.5×, about a minute",
             peak <= 2.5 * size and taken <= 75,
         )
+
+
+def adapt() -> Iterator[Result]:
+    """`adapt` starts from `auto`, so its own time is taken once that is fitted."""
+    data = make_data("ImageNet")
+    analysis, size = Analysis(data, sample=draw_from_known(data, 200)), _input_bytes(data)
+    tracemalloc.start()
+    start = time.perf_counter()
+    assess(analysis.problem, analysis.options)
+    auto = time.perf_counter() - start
+    analysis.fit("adapt")
+    own, peak = time.perf_counter() - start - auto, size + tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    yield Result(
+        "`adapt` on 200 labels, ImageNet",
+        f"`auto`: {auto:.0f} s; input: {size / 1e9:.1f} GB",
+        f"{own:.0f} s more, {peak / size:.2f}× the memory",
+        "no longer than `auto`, 2×",
+        own <= auto and peak <= 2 * size,
+    )

@@ -444,8 +444,8 @@ class Analysis:
         if (own := self.fit(name)).transform is not calibrator.transform:
             if type(own.transform) is not type(calibrator.transform):
                 return None
-            some = (each.target_probabilities(self.data, slice(8)) for each in (own, calibrator))
-            if not np.array_equal(*some):
+            some = [each.target_probabilities(self.data, slice(8)) for each in (own, calibrator)]
+            if not np.array_equal(some[0], some[1]):
                 return None
         return self.once(("labels", name), lambda: method.labels_for(self.data, self.given))
 

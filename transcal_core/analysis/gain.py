@@ -47,7 +47,7 @@ def learning_curve(analysis: "Analysis") -> list[Gain]:
     most, found = len(rows) * (FOLDS - 1) // FOLDS, []
     for halvings in reversed(range(_MOST_POINTS)):
         if (size := most >> halvings) >= _FEWEST_LABELS:
-            probabilities = adapter.held_out(adapter.penalty, size if halvings else None)
+            probabilities = adapter.held_out(size if halvings else None)
             gained = (
                 analysis.chosen.decide(logits, probabilities) == adapter.labels
             ) * 1.0 - before

@@ -57,7 +57,7 @@ class Plan:
 
 
 # Chosen by `python -m benchmarks.adapt`, which says so when it no longer fits.
-PLAN = Plan(random_first=100, start=0.05)
+PLAN = Plan(random_first=100, start=0.0)
 
 
 @dataclass(frozen=True, eq=False)

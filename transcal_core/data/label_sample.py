@@ -82,7 +82,8 @@ def sampling_order(known: TargetLabels) -> Ints:
 
 def _answered_start(rows: int, answered: Sequence[int]) -> Ints:
     order = random_order(rows)[: len(answered)]
-    return order[np.cumsum(~np.isin(order, answered)) == 0]
+    start: Ints = order[np.cumsum(~np.isin(order, answered)) == 0]
+    return start
 
 
 def said_to_be_random(data: ShiftData, sample: TargetLabels) -> TargetLabels:
@@ -99,12 +100,13 @@ def said_to_be_random(data: ShiftData, sample: TargetLabels) -> TargetLabels:
     own = top_confidence(data.target_logits[sample.rows[doubted]])
     usual = np.sort(top_confidence(data.target_logits[others]))
     # The Mann–Whitney statistic, with ties counted half.
-    ranks = sum(np.searchsorted(usual, own, side) for side in ("left", "right")) / (2 * len(usual))  # type: ignore[call-overload]
-    if abs(ranks.mean() - 0.5) <= _MOST_DEVIATIONS * np.sqrt((1 / size + 1 / len(usual)) / 12):
+    below = np.searchsorted(usual, own, "left") + np.searchsorted(usual, own, "right")
+    excess = float(below.mean()) / (2 * len(usual)) - 0.5
+    if abs(excess) <= _MOST_DEVIATIONS * np.sqrt((1 / size + 1 / len(usual)) / 12):
         return sample
     notice = Notice(
         "sample-not-random",
-        f"The model is far {'more' if ranks.mean() > 0.5 else 'less'} confident on {size:,} of the "
+        f"The model is far {'more' if excess > 0 else 'less'} confident on {size:,} of the "
         "labelled rows than on the others, so they are not taken for a random sample.",
         "Keep the sheet's column 'drawn_for'. In Python, answer next_rows with with_labels.",
     )

@@ -9,6 +9,7 @@ from transcal_core.base.arrays import Floats, Ints, sample_rows
 from transcal_core.base.errors import InputError, Option
 from transcal_core.base.memo import Memo
 from transcal_core.base.notices import Notice
+from transcal_core.base.softmax import softmax, top_confidence
 from transcal_core.data import ShiftData, TargetLabels
 from transcal_core.data.names import TARGET, VAL
 from transcal_core.estimation.options import Options
@@ -24,6 +25,9 @@ _WHITENING_ROWS, _WIDEST_WHITENED = 5000, 4096
 # A step of a fit multiplies at most rows × features × classes numbers, within these many rows.
 _MOST_PRODUCTS, _LEAST_ROWS, _MOST_ROWS = 1 << 24, 500, 2000
 _FEWEST_LABELS = 2 * FOLDS
+# The logs of the factors that the fitted logits may be scaled by, and the deviation of their prior.
+_LOG_SCALES, _SCALE_PRIOR = np.linspace(-0.7, 0.7, 29), 0.3
+_SUREST = 1e-3
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ def out_of_fold(problem: Problem, options: Options, labelled: TargetLabels) -> R
     if adapter.penalty is None:
         return refit.out_of_fold(problem, options, labelled)
     held_out, place = (
-        adapter.held_out(adapter.penalty),
+        adapter.held_out(),
         np.full(len(problem.target_predictions), -1),
     )
     place[adapter.rows] = np.arange(len(adapter.rows))
@@ -133,7 +137,7 @@ class Adapter:
             return None
         truth = self.labels[:, None] == np.arange(self._data.n_classes)
         plain, *others = (
-            np.square(self.held_out(penalty) - truth).sum(axis=1)
+            np.square(softmax(self.cross_fitted(penalty)) - truth).sum(axis=1)
             for penalty in (None, *shrinkage.penalties)
         )
         best = int(np.argmin(np.mean(others, axis=1)))
@@ -141,8 +145,8 @@ class Adapter:
         clear = gain.mean() > shrinkage.margin * gain.std() / np.sqrt(len(gain)) + 1e-9
         return shrinkage.penalties[best] if clear else None
 
-    def held_out(self, penalty: float | None, first: int | None = None) -> Floats:
-        """Return each labelled row's probabilities from a fit without its fold.
+    def cross_fitted(self, penalty: float | None, first: int | None = None) -> Floats:
+        """Return each labelled row's log-probabilities from a fit without its fold.
 
         With `first`, each fit takes only that many labels.
         """
@@ -155,19 +159,43 @@ class Adapter:
                 scores, weights = self._fit(np.flatnonzero(~own)[:first], penalty)
                 added = 0.0 if penalty is None else self._design[own] @ weights
                 found[own] = scores(logits[own], added)
-            return found
+            with np.errstate(divide="ignore"):
+                return np.log(found)
 
         return self._once((penalty, first), compute)
+
+    def scale(self, penalty: float | None) -> float:
+        """Return the factor on the logits that calibrates confidence out of fold.
+
+        A fit cannot tell from its own rows how confident to be on others.
+        """
+
+        def loss(log_scale: float) -> float:
+            confidence = top_confidence(logits, np.exp(-log_scale)).clip(_SUREST, 1 - _SUREST)
+            fit = np.log(np.where(right, confidence, 1 - confidence)).sum()
+            return float((log_scale / _SCALE_PRIOR) ** 2 / 2 - fit)
+
+        if penalty is None:
+            return 1.0
+        logits = self.cross_fitted(penalty)
+        right = logits.argmax(axis=1) == self.labels
+        return self._once(("scale", penalty), lambda: float(np.exp(min(_LOG_SCALES, key=loss))))
+
+    def held_out(self, first: int | None = None) -> Floats:
+        """Return the chosen fit's out-of-fold probabilities. `first` is as in `cross_fitted`."""
+        return softmax(self.cross_fitted(self.penalty, first), 1 / self.scale(self.penalty))
 
     def transform(self, penalty: float | None) -> LastLayer | Affine:
         """Return the map that is fitted on every label."""
         scores, weights = self._fit(np.arange(len(self.rows)), penalty)
         if penalty is None:
             return scores
+        scale = self.scale(penalty)
+        scores, weights = replace(scores, weights=scale * scores.weights), scale * weights
         factors: tuple[Floats, ...] = (self._basis, weights)
         if len(self._basis) * weights.shape[1] <= self._basis.size + weights.size:
             factors = (self._basis @ weights,)
-        bias = scores.bias - self._centre @ self._basis @ weights
+        bias = scale * scores.bias - self._centre @ self._basis @ weights
         return LastLayer(replace(scores, bias=bias), factors, self._data.feature_names)
 
     def _fit(self, some: Ints, penalty: float | None) -> tuple[Affine, Floats]:

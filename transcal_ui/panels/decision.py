@@ -3,7 +3,7 @@
 import streamlit as st
 
 from transcal_core.analysis.review import rows_to_review
-from transcal_core.views.blocks import Columns
+from transcal_core.views.blocks import Block, Columns
 from transcal_core.views.glossary import TERMS
 from transcal_core.views.review import P_CORRECT, review_table
 from transcal_core.views.sections import sets
@@ -62,7 +62,10 @@ def prediction_sets(view: View) -> None:
         label, bound = "Sets per 100 that hold the truth", view.bind("coverage")
         st.number_input(label, *COVERAGES, None, 1.0, "%g", required=True, width=240, **bound)
         st.toggle("Export the sets with the calibrator", **view.bind("sets"))
-    cells = [sets.detail(analysis, coverage), [sets.examples(analysis, coverage)]]
+    cells: list[list[Block]] = [
+        sets.detail(analysis, coverage),
+        [sets.examples(analysis, coverage)],
+    ]
     show.blocks([Columns("sets", cells)])
 
 
