@@ -43,6 +43,7 @@ def test_every_page_opens_first_with_its_answer(visit, page, labels):
         "6_Export",
         "7_Present",
         "8_Over_time",
+        "9_Label",
     )
 
 
@@ -86,6 +87,8 @@ def test_hiding_labels_changes_the_marks_but_not_the_fit(visit):
 def test_nothing_is_refitted_once_computed(visit, monkeypatch):
     app = visit()
     tour(app)
+    # The Label page has an analysis of its own, without the data's labels.
+    change(app, method="cpcs").switch_page("pages/9_Label.py").run()
     monkeypatch.setattr(analysis_module, "fit_method", lambda *_: pytest.fail("refitted"))
     app.switch_page("app.py").run().slider(key="bins").set_value(8).run()
     app.selectbox(key="method").set_value("cpcs").run()

@@ -113,7 +113,7 @@ def test_awkward_uploads_go_through_every_scene(fixtures, name):
 @pytest.mark.parametrize("method", ["auto", "none", "matrix", "transcal"])
 def test_the_talk_ends_with_the_advice_under_any_method(slanted, method):
     analysis = slanted.using(method)
-    assert slide(analysis, CORRECTION).lead.startswith("We rescale")
+    assert slide(analysis, CORRECTION).lead.startswith("We refit")
     assert slide(analysis, -1).lead == "Correct the model's confidence."
 
 

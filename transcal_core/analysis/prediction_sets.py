@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # Without labels, the cut is set as if accuracy were this far toward the low end of its interval.
 # Chosen by `python -m benchmarks.adapt`, which says so when it no longer fits.
-CAUTION = 0.65
+CAUTION = 0.7
 _MOST_CELLS, _LEAST_ROWS = 1 << 18, 1000
 # A cut is lowered by this share, so that the last digits of a probability cannot fail it.
 _SLACK = 1e-9

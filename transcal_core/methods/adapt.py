@@ -28,6 +28,8 @@ _FEWEST_LABELS = 2 * FOLDS
 # The logs of the factors that the fitted logits may be scaled by, and the deviation of their prior.
 _LOG_SCALES, _SCALE_PRIOR = np.linspace(-0.7, 0.7, 29), 0.3
 _SUREST = 1e-3
+# A label of two classes tells so little that useless features often win by a standard error.
+_TWO_CLASS_MARGIN = 2.0
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Shrinkage:
     """The standard errors by which the features must beat `refit`'s out-of-fold Brier score."""
 
 
-# Chosen by `python -m benchmarks.adapt`, which says so when it no longer fits.
+# `python -m benchmarks.adapt` scores others. Networks favour a lower margin, and tables a higher.
 SHRINKAGE = Shrinkage(penalties=(0.05, 0.5), margin=0.5)
 
 
@@ -142,7 +144,8 @@ class Adapter:
         )
         best = int(np.argmin(np.mean(others, axis=1)))
         gain = plain - others[best]
-        clear = gain.mean() > shrinkage.margin * gain.std() / np.sqrt(len(gain)) + 1e-9
+        margin = _TWO_CLASS_MARGIN if self._data.n_classes == 2 else shrinkage.margin
+        clear = gain.mean() > margin * gain.std() / np.sqrt(len(gain)) + 1e-9
         return shrinkage.penalties[best] if clear else None
 
     def cross_fitted(self, penalty: float | None, first: int | None = None) -> Floats:
