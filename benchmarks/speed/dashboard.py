@@ -181,15 +181,18 @@ def label() -> Iterator[Result]:
                 page.get_by_role("button", name="known truth").click()
                 page.get_by_text(f"With {labels} labels, the").wait_for()
                 settle(page)
-            taken = median(
-                _timed(page, "keydown", lambda: page.keyboard.press("n")) for _ in range(7)
-            )
+            times = []
+            for name in range(10, 17):
+                settle(page)
+                # The list of classes has the focus.
+                page.keyboard.type(str(name))
+                times.append(_timed(page, "keydown", lambda: page.keyboard.press("Enter")))
             sidebar = page.get_by_test_id("stSidebar")
             switches = [
                 _timed(page, "click", sidebar.get_by_role("link", name=name).click)
                 for name in ("Decide", "Overview") * 4
             ]
-    switch = median(switches[2:])
+    switch, taken = median(switches[2:]), median(times)
     yield Result(
         "After a label, paper",
         f"a page switch: {switch:.0f} ms",

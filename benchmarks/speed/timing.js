@@ -7,12 +7,16 @@ window.charts = () =>
     .map((plot) => [...plot.querySelectorAll(".point path, .js-line")].slice(0, 60).map((p) => p.getAttribute("d")))
     .join("|");
 
+// A label may leave the charts as they were, but changes the count in the lead.
+const shown = (eventName) =>
+  eventName === "keydown" ? document.querySelector(".st-key-lead")?.textContent : charts();
+
 window.timeNext = (eventName) => {
   window.timed = new Promise((resolve, reject) =>
     addEventListener(
       eventName,
       async () => {
-        const [start, old] = [performance.now(), charts()];
+        const [start, old] = [performance.now(), shown(eventName)];
         const ready = () =>
           document.querySelector("[data-test-script-state=notRunning]") &&
           !document.querySelector("[data-stale=true]") &&
@@ -20,7 +24,7 @@ window.timeNext = (eventName) => {
           [...document.querySelectorAll(".lazy-chart")].every(
             (c) => c.getBoundingClientRect().top >= innerHeight || c.querySelector(".main-svg"),
           ) &&
-          charts() !== old;
+          shown(eventName) !== old;
         do await painted();
         while (!ready() && performance.now() - start < 20000);
         if (ready()) resolve(performance.now() - start);
