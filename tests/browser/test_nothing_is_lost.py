@@ -52,7 +52,7 @@ def test_a_threshold_outlives_labelling_and_keeps_its_meaning(page, url, tmp_pat
     label_rows(page, 0, 1)
     download(page, "Download the sample", tmp_path)
     go_to(page, "Export")
-    expect(page.get_by_text("An error costs 10")).to_be_visible()
+    expect(page.get_by_text("An error costs 10").last).to_be_visible()
     saved = json.loads(download(page, "Download the calibrator", tmp_path).read_text())
     assert (saved["method"], saved["decision_threshold"]) == ("platt", threshold)
 
