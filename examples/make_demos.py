@@ -9,6 +9,7 @@ import torch
 
 from examples.adaptation import as_batch, train
 from examples.authors import make_authors
+from examples.churn import make_churn
 from examples.covid import make_covid
 from examples.digits import SOURCE_CASES, Digits, as_ink, mnist, mnist_splits, optical_digits, scan
 from examples.slant import make_slant
@@ -37,6 +38,7 @@ def main() -> None:
     _save(folder, "digits-slant", make_slant(digits))
     _save(folder, "covid", make_covid(), np.float32)
     _save(folder, "synthetic", make_synthetic(), np.float32)
+    _save(folder, "churn", make_churn())
     if arguments.gutenberg:
         _save(folder, "authors", make_authors(arguments.gutenberg))
     _handwriting_networks(folder, digits)

@@ -46,7 +46,7 @@ def test_titles_differ_within_the_width_of_the_sidebar():
 def test_every_file_from_other_peoples_data_has_its_licence():
     text = (FOLDER / "LICENSES.txt").read_text(encoding="utf-8")
     licensed = {path for name in re.findall(r"\S+\.npz", text) for path in FOLDER.glob(name)}
-    assert set(FOLDER.glob("*.npz")) - licensed == {FOLDER / "synthetic.npz"}
+    assert set(FOLDER.glob("*.npz")) - licensed == {FOLDER / "synthetic.npz", FOLDER / "churn.npz"}
 
 
 def test_on_the_default_demo_the_weights_hold_and_lambda_matters():

@@ -32,6 +32,11 @@ def stay_offline() -> None:
     vars(net_util).update(get_external_ip=lambda: None, get_internal_ip=lambda: None)
 
 
+def beyond_loopback(host: str | None, names: Sequence[str]) -> bool:
+    """Say whether other machines may reach the dashboard, directly or through a proxy."""
+    return not {host or _LOOPBACK[0], *names} <= set(_LOOPBACK)
+
+
 def flags_for(host: str | None, names: Sequence[str], port: int | None) -> list[str]:
     """Return where to listen, and for which Host headers."""
     flags = ["--server.address", host or "127.0.0.1"]

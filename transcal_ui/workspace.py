@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from transcal_core.projects.records import Batch
 
 MOST_UPLOADS = 12
+# A batch is decided as its project says, so that every page shows the same figures.
+_OF_THE_PROJECT = ("positive_class", "decision_threshold")
 
 
 class Workspace:
@@ -38,13 +40,15 @@ class Workspace:
         self.expired = linked is not None and linked not in self.own
         """Whether the data that was to be shown is gone."""
         if not self.own:
-            starting = [Dataset.of_batch(each, each.latest) for each in STARTING_PROJECTS]
+            starting = [_of_batch(each, each.latest) for each in STARTING_PROJECTS]
             if starting := [*map(Dataset, STARTING_DATA), *starting]:
                 self._put(starting)
         self.active = demo if demo in DEMOS else next(iter(self.own), DEFAULT_DEMO)
         if linked in self.own:
             self.active = linked
         if not self.expired:
+            fixed = _OF_THE_PROJECT if self[self.active].project else ()
+            url = {name: url[name] for name in url if name not in fixed}
             self.work().settings = self.work().settings.with_url(url)
 
     @property
@@ -95,6 +99,12 @@ class Workspace:
         """Change a data set's settings. A threshold keeps flagging the rows that it flagged."""
         if (key := key or self.active) not in self.keys:
             return
+        if self[key].project is not None and changes.keys() & _OF_THE_PROJECT:
+            changes = {name: changes[name] for name in changes if name not in _OF_THE_PROJECT}
+            self.messages.append(
+                "The threshold and the positive class are the project's. Change the threshold on "
+                "the Over time page."
+            )
         work = self.work(key)
         new = replace(work.settings, **changes)
         work.settings = self[key].keeping_decisions(work, new)
@@ -171,13 +181,24 @@ class Workspace:
 
     def show_batch(self, project: "Project", batch: "Batch | None") -> None:
         """Show a project's batch, behind the project's link if it is open."""
-        dataset, shown = Dataset.of_batch(project, batch), self[self.active]
+        dataset, shown = _of_batch(project, batch), self[self.active]
         same = batch and shown.batch and batch.rows_file == shown.batch.rows_file
         # A batch with labels of the visitor's stays open beside the next one.
         if shown.project is project and (same or not self.work().steps):
+            threshold = dataset.work.settings.decision_threshold
             self._replace(self.active, dataset)
+            if (work := self.work()).settings.decision_threshold != threshold:
+                # Some methods compare the threshold with the calibrated probability.
+                changes = {"method": Settings.method, "decision_threshold": threshold}
+                work.settings = replace(work.settings, **changes)  # type: ignore[arg-type]
         else:
             self.activate(self._put([dataset])[0])
+
+    def show_period(self, timeline: "Project", batch: "Batch") -> None:
+        """Show one period of a data set as a data set of its own, which is no project."""
+        dataset = _of_batch(timeline, batch)
+        dataset.project = dataset.batch = None
+        self.activate(self._put([dataset])[0])
 
     def close(self, key: str) -> None:
         """Forget a data set, for everyone who has its link."""
@@ -209,6 +230,17 @@ class Workspace:
         else:
             self.visitor.keys = [each for each in self.visitor.keys if each != key]
             self.active = self._put([dataset])[0]
+
+
+def _of_batch(project: "Project", batch: "Batch | None") -> Dataset:
+    """Return a batch as a data set, under the threshold of the model version that scored it."""
+    dataset, model = (
+        Dataset.of_batch(project, batch),
+        project.settings.model(batch.model if batch else None),
+    )
+    work = dataset.work
+    work.settings = replace(work.settings, decision_threshold=model.decision_threshold)
+    return dataset
 
 
 def gone() -> str:

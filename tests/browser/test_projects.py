@@ -1,5 +1,6 @@
-from benchmarks.speed.browser import go_to, settle, upload
+from benchmarks.speed.browser import dashboard, go_to, settle, upload
 from tests.projects.logs import answers, blind, right, scored
+from transcal_core import Project
 
 
 def test_a_project_is_saved_added_to_downloaded_and_opened_again(page, url, tmp_path):
@@ -41,3 +42,13 @@ def test_a_project_is_saved_added_to_downloaded_and_opened_again(page, url, tmp_
     expect(page.get_by_test_id("stSidebar").get_by_role("combobox").first).to_have_value(
         "churn: churn"
     )
+
+
+def test_an_open_page_picks_up_what_a_job_adds(page, tmp_path):
+    project = Project.create(tmp_path / "model", scored(0, 600))
+    project.add(blind(scored(1)), name="calm")
+    with dashboard(str(project.folder)) as server:
+        page.goto(f"{server.url}/Over_time")
+        page.get_by_text("Nothing needs attention").wait_for(timeout=60_000)
+        project.add(blind(scored(2, signal=0.8)), name="hard")
+        page.get_by_text("The latest batch, hard, has an alert").wait_for()

@@ -9,16 +9,23 @@ import sys
 import traceback
 from pathlib import Path
 
+import pandas as pd
+
 from tests.projects.logs import answers, blind, scored
 from transcal_core import InputError, Project
 from transcal_core.projects import store
 
 REFERENCE, FIRST, SECOND = (scored(number, 60) for number in range(3))
-REFUSED = 2
+RESCORED = blind(FIRST[:9]).assign(y_pred_proba=0.5)
+OLD = Path(__file__).parents[1] / "fixtures" / "project-format-1"
+LATE = pd.read_csv(OLD / "table.csv", dtype={"case": str}).query("batch == 'part'")
+REFUSED, MIGRATING = 2, ("upgrade", "put_settings", "put_ids")
 WRITES = {
     "init": lambda folder: Project.create(folder / "other", REFERENCE),
     "add": lambda folder: Project.open(folder / "model").add(SECOND, name="b"),
     "labels": lambda folder: Project.open(folder / "model").add_labels(answers(FIRST)),
+    "correct": lambda folder: Project.open(folder / "model").add(RESCORED, overwrite=True),
+    "migrate": lambda folder: Project.open(folder / "old").add_labels(LATE),
 }
 
 
@@ -55,6 +62,7 @@ def each_write(root, mishap, statuses, steps):
     project.add(blind(FIRST), name="a")
     project.add_labels(answers(FIRST[:20]))
     del project
+    shutil.copytree(OLD / "table", root / "start" / "old")
     for name, write in WRITES.items():
         write(done := shutil.copytree(root / "start", root / name))
         before, after, mishaps = state(root / "start"), state(done), 0
@@ -83,7 +91,8 @@ def killed(root):
         def watch(frame, event, function):
             if event != "c_return" or frame.f_code.co_filename != store.__file__:
                 return
-            writing = getattr(frame.f_locals.get("self"), "_written", None)
+            own = frame.f_locals.get("self")
+            writing = getattr(own, "_written", None) or frame.f_code.co_name in MIGRATING
             if writing and function.__name__ in ("flush", "execute") and next(calls) == step:
                 os.kill(os.getpid(), signal.SIGKILL)
 
@@ -102,7 +111,7 @@ def killed(root):
 
 
 def sizes():
-    return itertools.chain([0, 300], itertools.count(5000, 8000))
+    return itertools.chain([0, 300, 5000], itertools.count(13_000, 20_000))
 
 
 def with_room(write, folder, size):
@@ -137,6 +146,23 @@ def racing(root):
     labelled = {each.name: each.labelled for each in Project.open(root / "model").batches}
     assert labelled == dict.fromkeys("123", 60) | dict.fromkeys("4567", 40)
     assert len(list(root.glob("model/rows/*"))) == 1 + 2 * 7
+
+
+def labels_beside_a_growing_week(root):
+    """One job adds a week's rows piece by piece, while another labels the rows that it had."""
+    week = scored(1, 240)
+    Project.create(root / "model", REFERENCE).add(blind(week[:120]), by="date")
+
+    def add():
+        for at in range(120, 240, 20):
+            Project.open(root / "model").add(blind(week[at : at + 20]), by="date")
+
+    def label():
+        for at in range(0, 120, 20):
+            assert Project.open(root / "model").add_labels(answers(week[at : at + 20])).added == 20
+
+    assert list(map(finish, [start(add), start(label)])) == [0, 0]
+    assert [(b.rows, b.labelled) for b in Project.open(root / "model").batches] == [(240, 120)]
 
 
 if __name__ == "__main__":

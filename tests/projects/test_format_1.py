@@ -2,12 +2,15 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from transcal_core import Project, load
+from tests.projects.logs import contents
+from transcal_core import InputError, Project, load
 from transcal_core.base.softmax import softmax
 from transcal_core.cli import main
 from transcal_core.io.readers.sources import Upload
@@ -56,6 +59,27 @@ def test_it_takes_more_batches_and_labels_with_the_roles_it_was_made_with(made, 
     assert project.add(table["next"][scores])[0].new
     report = project.add_labels(table["next"], table["part"])
     assert (report.added, report.repeated, report.conflicts) == (125, 35, ())
+
+
+def test_the_first_change_migrates_it_whole(made, table):
+    project = Project.open(made / "table")
+    before, files = project.batches, contents(project.folder)
+    digests = [project.data(each).digest for each in before]
+    with pytest.raises(InputError, match="no batch called"):
+        project.remove("absent")
+    assert contents(project.folder) == files
+    project.rename("part", "some")
+    project.rename("some", "part")
+    with closing(sqlite3.connect(made / "table" / "project.sqlite")) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+    after = Project.open(made / "table")
+    assert after.settings == project.settings
+    assert not after.settings.repeated_ids
+    assert [(b.name, b.estimate, b.latest, b.labels_are_random) for b in after.batches] == [
+        (b.name, b.estimate, b.latest, b.labels_are_random) for b in before
+    ]
+    assert [after.data(each).digest for each in after.batches] == digests
+    assert after.add_labels(table["part"]).added == 45
 
 
 def test_a_download_with_every_kind_of_array_opens(made):

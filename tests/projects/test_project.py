@@ -1,7 +1,6 @@
 import io
 import shutil
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +8,8 @@ import pytest
 
 from tests.projects.logs import answers, blind, contents, right, scored
 from transcal_core import InputError, Project, ShiftData, analyse, load
-from transcal_core.analysis.quantity import Quantity
-from transcal_core.base.notices import Advice
 from transcal_core.io.readers.sources import Upload
-from transcal_core.projects.results import interval_held, result_of
+from transcal_core.projects.results import interval_held
 
 FEATURES = ["age", "site"]
 
@@ -83,7 +80,7 @@ def rescored(rows, **logits):
     ("change", "cause"),
     [
         (lambda rows: blind(scored(2)), "called 'a' with other rows"),
-        (lambda rows: rows.assign(age=rows.age + 1), "called 'a' with other rows"),
+        (lambda rows: rows.assign(age=rows.age + 1), "other scores or features in 200"),
         (lambda rows: rows.assign(id=rows.id + "x"), "called 'a' with other rows"),
         (lambda rows: rows.drop(columns="age"), "age"),
         (lambda rows: rescored(rows, logit_0=-1, logit_1=1, logit_2=2), "classes"),
@@ -135,19 +132,6 @@ def test_a_log_is_cut_by_date_and_kept_in_the_order_of_time(project):
     assert [each.new for each in added] == [True, True, False, False]
     assert list(project.history.name) == ["2025-01-13", "2025-01-20", "2025-01-27", "2025-02-03"]
     assert list(project.history.rows) == [200] * 4
-
-
-def test_a_period_that_has_grown_is_refused_or_replaced_with_its_labels(project):
-    first, second = scored(1), scored(2)
-    project.add(blind(second[:150]), by="date")
-    project.add_labels(answers(second))
-    log = blind(pd.concat([first, second]))
-    with pytest.raises(InputError, match="--overwrite"):
-        project.add(log, by="date")
-    assert len(project.batches) == 1
-    project.add(log, by="date", overwrite=True)
-    assert [(each.rows, each.labelled) for each in project.batches] == [(200, 0), (200, 150)]
-    assert len(list(project.folder.glob("rows/*"))) == 4
 
 
 def test_labels_turn_the_estimate_into_a_measurement_and_keep_it(project):
@@ -224,6 +208,7 @@ def test_a_conflict_keeps_the_known_label_unless_overwritten(project):
 
 
 def test_ids_that_repeat_between_batches_need_the_batch(project):
+    project.set(repeated_ids=True)
     first = scored(1)
     project.add(blind(first), name="a")
     project.add(blind(scored(2)).assign(id=first.id), name="b")
@@ -240,27 +225,12 @@ def test_a_fall_alerts_and_harmless_drift_does_not(project):
 
 
 @pytest.mark.parametrize(
-    ("metric", "value", "alerts"),
-    [
-        ("accuracy", 0.85, ()),
-        ("accuracy", 0.849, ("fall",)),
-        ("ece_before", 0.96, ("fall",)),
-        ("ece_before", 0.1, ()),
-    ],
-)
-def test_the_tolerance_must_be_exceeded_for_the_worse(project, metric, value, alerts):
-    level, now = (Quantity(each, (0.01, 1), "measured", 99) for each in (0.9, value))
-    settings = replace(project.settings, metric=metric, source_metrics={metric: level})
-    found = {"metrics": {metric: now}, "cautious_metrics": {metric: now}}
-    assert (
-        result_of(SimpleNamespace(**found, advice=Advice("leave", ())), settings).alerts == alerts
-    )
-
-
-@pytest.mark.parametrize(
     ("options", "cause"),
     [
         ({"metric": "speed"}, "no metric"),
+        ({"metric": "recall:0.1:sideways"}, "no direction"),
+        ({"metric": "recall:much"}, "fraction"),
+        ({"metric": []}, "at least one"),
         ({"tolerance": 5}, "fraction"),
         ({"positive_class": "x"}, "positive"),
     ],
@@ -309,7 +279,7 @@ def test_a_metric_that_a_batch_leaves_undefined_has_not_fallen():
 
 
 def test_reusing_the_references_work_changes_no_result(project):
-    project.add(scored(1))
+    project.add(blind(scored(1)))
     alone = Project.create(None, scored(0, 600)).add(scored(2, signal=1.5))[0].batch
     after = project.add(scored(2, signal=1.5))[0].batch
     assert (after.estimate, after.latest) == (alone.estimate, alone.latest)

@@ -20,7 +20,9 @@ from transcal_core.io.readers.sources import Upload
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="forks, and limits the size of files")
-@pytest.mark.parametrize("scenario", ["killed", "out_of_room", "racing"])
+@pytest.mark.parametrize(
+    "scenario", ["killed", "out_of_room", "racing", "labels_beside_a_growing_week"]
+)
 def test_with_real_processes(scenario, tmp_path):
     command = [sys.executable, "-m", "tests.projects.mishaps", scenario, str(tmp_path)]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
@@ -50,6 +52,7 @@ HARM = {
     "no database": lambda at: (at / "project.sqlite").unlink(),
     "changed record": lambda at: sql(at, "UPDATE batches SET record = replace(record, '200', '9')"),
     "senseless record": nonsense,
+    "changed ids": lambda at: sql(at, "UPDATE ids SET hashes = zeroblob(8)"),
     "a view": lambda at: sql(at, "CREATE VIEW extra AS SELECT 1"),
     "missing rows": lambda at: (at / "rows/000002.parquet").unlink(),
     "short rows": lambda at: rewrite(at / "rows/000002.parquet", lambda old: old[:-9]),
@@ -67,7 +70,7 @@ def test_a_damaged_or_newer_project_is_refused_by_name_and_left_alone(project, h
     assert contents(project.folder) == before
     packed = Path(shutil.make_archive(str(project.folder), "zip", project.folder.parent, "model"))
     with pytest.raises(InputError, match=rf"model\.zip.*({cause}|not a project)"):
-        Project.unpack(Upload(packed.name, packed.read_bytes()))
+        Project.unpack(Upload(packed.name, packed.read_bytes())).add(blind(scored(1)), name="a")
 
 
 def test_a_download_opens_in_memory_and_unpacks_to_a_project(project, tmp_path):

@@ -2,11 +2,12 @@ import pytest
 
 from tests.projects.logs import answers, blind, right, scored
 from tests.support import check_page
-from transcal_core import Project, analyse
+from transcal_core import InputError, Project, analyse
 from transcal_core.analysis import analysis as analysis_module
 from transcal_core.analysis.rules import Rule
 from transcal_core.cli import main
 from transcal_core.demos import load_demo
+from transcal_core.projects.from_data import timeline
 from transcal_core.views.report.contents import render_report
 from transcal_ui import server
 
@@ -34,7 +35,7 @@ def saved(tmp_path):
     return project
 
 
-@pytest.mark.parametrize(("demo", "batches"), [("digits-sites", 12), ("covid", 9)])
+@pytest.mark.parametrize(("demo", "batches"), [("digits-sites", 12), ("churn", 12)])
 def test_a_demo_with_times_has_a_history_whose_batches_open(visit, demo, batches):
     app = visit(PAGE, demo=demo)
     check_page(app)
@@ -42,7 +43,8 @@ def test_a_demo_with_times_has_a_history_whose_batches_open(visit, demo, batches
     box = labelled(app.selectbox, "Open a batch")
     assert not box.select(box.options[1]).run().exception
     assert app.title[0].value != "Over time"
-    assert shown(app).batch.name == box.options[1]
+    assert shown(app).data.name.endswith(box.options[1])
+    assert shown(app).project is None
 
 
 def test_an_upload_becomes_a_project_that_takes_batches_and_labels(upload):
@@ -102,3 +104,79 @@ def test_labels_typed_for_one_batch_never_pass_to_another(visit, saved, monkeypa
     assert shown(app).batch.name == "<b>*first*"
     assert not shown(app).work.steps
     assert typed_on in app.session_state["workspace"].own.values()
+
+
+@pytest.fixture
+def served(visit, saved, monkeypatch):
+    def start(**options):
+        project = Project.open(saved.folder, **options)
+        monkeypatch.setattr("transcal_ui.workspace.STARTING_PROJECTS", [project])
+        return visit(PAGE, decision_threshold="0.9")
+
+    return start
+
+
+def test_the_demo_is_calm_before_it_falls():
+    alerts = timeline(analyse(load_demo("churn"))).history.alert
+    assert not alerts[:8].any()
+    assert alerts[-3:].all()
+
+
+def test_saving_asks_for_the_name_and_the_period(visit):
+    app = visit(PAGE, demo="churn")
+    labelled(app.text_input, "Project name").set_value("leavers")
+    labelled(app.selectbox, "One batch for").select("month")
+    check_page(labelled(app.button, "Save as a project").click().run())
+    assert shown(app).project.settings.name == "leavers"
+    assert list(shown(app).project.history.name) == ["2025-01", "2025-02", "2025-03"]
+
+
+def test_every_mending_has_its_control(served, saved):
+    app = served()
+    labelled(app.number_input, "The project's threshold").set_value(0.6)
+    labelled(app.number_input, "Recall: tolerance").set_value(20)
+    check_page(labelled(app.button, "Judge the history again").click().run())
+    assert (saved.settings.decision_threshold, saved.settings.watches[1].tolerance) == (0.6, 0.2)
+    assert app.session_state["workspace"].settings.decision_threshold == 0.6
+    labelled(app.selectbox, "Batch").select("second")
+    labelled(app.text_input, "New name").set_value("may")
+    check_page(labelled(app.button, "Rename").click().run())
+    labelled(app.selectbox, "Batch").select("may")
+    check_page(labelled(app.button, "Remove").click().run())
+    assert len(saved.batches) == 1
+    check_page(labelled(app.button, "Restore").click().run())
+    labelled(app.file_uploader, "The new reference").set_value([csv("new.csv", scored(7))])
+    check_page(labelled(app.button, "Start the new version").click().run())
+    assert (saved.latest.name, saved.settings.model().name) == ("may", "v2")
+
+
+def test_a_batch_is_decided_at_the_projects_threshold_on_every_page(served):
+    space = served().session_state["workspace"]
+    space.change(decision_threshold=0.8)
+    assert space.settings.decision_threshold == 0.3
+    batch = space[space.active].batch
+    assert space.analysis().metrics["recall"] == batch.label_free["recall"]
+
+
+def test_a_read_only_project_offers_no_change_and_takes_none(served):
+    app = served(read_only=True)
+    check_page(app)
+    assert not [each for each in app.button if each.label.startswith(("Add", "Remove", "Judge"))]
+    with pytest.raises(InputError, match="read-only"):
+        shown(app).project.add(scored(3))
+
+
+@pytest.mark.parametrize(
+    ("flags", "read_only"),
+    [
+        ([], False),
+        (["--host", "0.0.0.0"], True),
+        (["--allow-host", "dashboard.example"], True),
+        (["--host", "0.0.0.0", "--allow-changes"], False),
+    ],
+)
+def test_beyond_loopback_a_folder_is_read_only(saved, monkeypatch, flags, read_only):
+    monkeypatch.setattr(server, "serve", lambda *_: None)
+    monkeypatch.setattr(server, "STARTING_PROJECTS", [])
+    assert main(["app", str(saved.folder), *flags]) == 0
+    assert server.STARTING_PROJECTS[0].read_only == read_only

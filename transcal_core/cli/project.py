@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shlex
 import sys
 import textwrap
 from collections.abc import Callable, Iterable
@@ -17,13 +18,16 @@ from transcal_core.cli.fit_options import (
     class_mix_of,
 )
 from transcal_core.cli.input_options import add_input_options, read_options
+from transcal_core.cli.outputs import check_outputs
 from transcal_core.cli.terminal import show, show_notices
 from transcal_core.data.dates import PERIODS
+from transcal_core.data.user_array import listed
 from transcal_core.projects.project import Project
-from transcal_core.projects.records import DEFAULT_METRIC, DEFAULT_TOLERANCE
-from transcal_core.views import history
+from transcal_core.projects.watches import DEFAULT_TOLERANCE
+from transcal_core.views import attention, history
 
 ALERT = 3
+_ANSWERS = {"yes": True, "no": False}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,38 +40,82 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         return command
 
     init = action("init", _init, "make a project from labelled rows")
-    init.add_argument("files", nargs="+", metavar="REFERENCE", help="scores with their labels")
-    init.add_argument(
-        "--metric", default=DEFAULT_METRIC, metavar="NAME", help="to alert on (default: accuracy)"
-    )
-    init.add_argument(
-        "--tolerance",
-        type=float,
-        default=DEFAULT_TOLERANCE,
-        help="how much worse than on the reference it may be (default: %(default)s)",
-    )
+    _add_settings(init)
     add_class_mix(init)
     add_binary_options(init)
-    add_input_options(init)
 
-    add = action("add", _add, f"add batches of scores; exits {ALERT} on an alert")
+    add = action("add", _add, f"add rows of scores; exits {ALERT} on an alert")
     add.add_argument("files", nargs="+", metavar="BATCH", help="scores, read as the reference was")
     naming = add.add_mutually_exclusive_group()
     naming.add_argument("--name", help="default: the file's name")
     naming.add_argument("--by", metavar="COLUMN", help="cut a log into batches by this date column")
     add.add_argument("--period", choices=PERIODS, help="of each batch, with --by (default: week)")
-    add.add_argument("--overwrite", action="store_true", help="replace a batch of the same name")
+    add.add_argument(
+        "--overwrite", action="store_true", help="correct the dates, scores or labels of held rows"
+    )
+    add.add_argument("--model", metavar="NAME", help="that scored them (default: the current one)")
 
-    labels = action("labels", _labels, "add labels, joined by id")
+    labels = action("labels", _labels, f"add labels by id; exits {ALERT} if they raise an alert")
     labels.add_argument("files", nargs="+", metavar="LABELS", help="a table of ids and labels")
     labels.add_argument("--batch", metavar="NAME", help="join them to this batch alone")
     labels.add_argument("--overwrite", action="store_true", help="correct labels that conflict")
 
-    for each in (add, labels):
-        add_random(each)
-        add_input_options(each)
     for each in (add, action("show", _show, "list the batches, oldest first")):
         each.add_argument("--json", action="store_true", help="print the result as JSON")
+
+    check = action("check", _check, f"say what needs attention; exits {ALERT} if anything does")
+    check.add_argument("--max-age", metavar="TIME", help="the longest wait for new rows, as 2d")
+    check.add_argument("--markdown", action="store_true", help="print it to post to a chat")
+
+    for each in (
+        action("remove", _remove, "take batches out of the history"),
+        action("restore", _restore, "bring back removed batches"),
+    ):
+        each.add_argument("batches", nargs="+", metavar="BATCH", help="a batch's name")
+    rename = action("rename", _rename, "give a batch another name")
+    rename.add_argument("old", metavar="OLD")
+    rename.add_argument("new", metavar="NEW")
+
+    change = action("set", _set, "change settings, and judge the history again")
+    _add_settings(change)
+    change.add_argument("--features", metavar="A,B", help="the columns to use as features")
+
+    retrain = action("retrain", _retrain, "start a new model version, with its own reference")
+    retrain.add_argument("--name", help="of the version (default: v2, v3 and so on)")
+
+    export = action("calibrator", _calibrator, "write the calibrator to use now")
+    export.add_argument("-o", "--output", required=True, metavar="JSON", help="the file to write")
+    export.add_argument(
+        "--refit", choices=_ANSWERS, help="refit on the latest labels (default: if that is advised)"
+    )
+
+    for each in (change, retrain):
+        each.add_argument("--decision-threshold", type=float, metavar="P", help="default: as it is")
+    for each in (init, retrain):
+        each.add_argument("files", nargs="+", metavar="REFERENCE", help="scores with their labels")
+    for each in (add, labels):
+        add_random(each)
+    for each in (init, retrain, add, labels):
+        add_input_options(each)
+
+
+def _add_settings(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--name", help="of the project (at first, the folder's)")
+    parser.add_argument(
+        "--metric",
+        action="append",
+        metavar="NAME[:TOLERANCE[:DIRECTION]]",
+        help="to watch; may be repeated; the direction is down, up or both (at first, accuracy "
+        "and, for two classes, recall, precision and roc_auc)",
+    )
+    parser.add_argument(
+        "--tolerance",
+        type=float,
+        help=f"how far a metric may move from the reference (at first, {DEFAULT_TOLERANCE})",
+    )
+    parser.add_argument(
+        "--repeated-ids", choices=_ANSWERS, help="whether one id can stand for several rows"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -80,14 +128,16 @@ def _init(args: argparse.Namespace) -> int:
     project = Project.create(
         args.folder,
         args.files,
+        name=args.name,
         metric=args.metric,
         tolerance=args.tolerance,
         positive_class=args.positive_class,
         decision_threshold=args.decision_threshold,
         class_mix=class_mix_of(args.class_mix),
+        repeated_ids=_ANSWERS.get(args.repeated_ids, False),
         **vars(read_options(args, args.files)),
     )
-    _warn(project.settings.notices, args)
+    _warn(project.settings.model().notices, args)
     show(f"Made the project {args.folder}. {history.reference_line(project.settings)}")
     show(f"{history.alert_rule(project.settings)}\n{history.NO_BATCHES}")
     return 0
@@ -105,25 +155,25 @@ def _add(args: argparse.Namespace) -> int:
         period=args.period or "week",
         random=args.random,
         overwrite=args.overwrite,
+        model=args.model,
         **vars(read_options(args, args.files)),
     )
     _warn(merge_notices(*(each.notices for each in added)), args)
     # A job that is run again repeats its answer, but old periods of a log do not alert for ever.
-    told = [each for each in added if each.new] or added[-1:]
+    told = [each for each in added if each.new or each.labelled] or added[-1:]
     settings = project.settings
     if args.json:
         records = [history.batch_record(each.batch, settings) | {"new": each.new} for each in added]
         show(json.dumps(history.project_record(records, settings), indent=2))
         for each in (each for each in told if each.alert):
-            show(history.batch_line(each.batch, settings), sys.stderr)
+            show("\n".join(history.added_lines(each, settings)), sys.stderr)
     else:
-        show("\n".join(history.added_line(each, settings) for each in told))
+        show("\n".join(line for each in told for line in history.added_lines(each, settings)))
     return ALERT if any(each.alert for each in told) else 0
 
 
 def _labels(args: argparse.Namespace) -> int:
     project = Project.open(args.folder, max_gb=args.max_gb)
-    before = project.batches
     announce("Reading the labels")
     report = project.add_labels(
         *args.files,
@@ -132,13 +182,14 @@ def _labels(args: argparse.Namespace) -> int:
         overwrite=args.overwrite,
         **vars(read_options(args, args.files)),
     )
-    show("\n".join(history.label_lines(report, before, project.batches, project.settings)))
+    changed = [project.batch(name) for name in report.changed]
+    show("\n".join(history.label_lines(report, changed, project.settings)))
     _warn(report.notices, args)
     if report.conflicts:
         _warn([Notice("", "To correct known labels, add them with --overwrite.")], args)
     if report.ambiguous and args.batch is None:
         _warn([Notice("", "If the ids repeat from batch to batch, name one with --batch.")], args)
-    return 0
+    return ALERT if report.alerts else 0
 
 
 def _show(args: argparse.Namespace) -> int:
@@ -148,12 +199,84 @@ def _show(args: argparse.Namespace) -> int:
         records = [history.batch_record(each, settings) for each in batches]
         show(json.dumps(history.project_record(records, settings), indent=2))
         return 0
-    blocks = [textwrap.fill(history.headline(batches, settings), 100)]
+    blocks = [textwrap.fill(attention.headline(project.check(), settings), 100)]
     if batches:
         blocks.append(history.batch_table(batches, settings, settings.metric).to_text())
         figures = history.cards(batches, settings, settings.metric)
         blocks.append("\n".join(f"{each.label}: {each.value} ({each.note})" for each in figures))
+    if removed := project.removed:
+        blocks.append(f"Removed, and can be restored: {listed((b.name for b in removed), 12)}.")
     show("\n\n".join([*blocks, textwrap.fill(history.alert_rule(settings), 100)]))
+    return 0
+
+
+def _check(args: argparse.Namespace) -> int:
+    project = Project.open(args.folder)
+    status, settings = project.check(args.max_age), project.settings
+    if args.markdown:
+        # `show` would spell out the word joiners that keep names from becoming mentions.
+        print(attention.as_markdown(status, settings))
+    else:
+        show("\n".join([attention.headline(status, settings), *attention.lines(status, settings)]))
+    return ALERT if status.alert else 0
+
+
+def _remove(args: argparse.Namespace) -> int:
+    removed = Project.open(args.folder).remove(*args.batches)
+    if not removed:
+        show("Closed the alert about a stuck feed. No row was removed.")
+        return 0
+    show("\n".join(map(history.removed_line, removed)))
+    undo = ["transcal", "project", "restore", args.folder, *(each.name for each in removed)]
+    show(f"To undo it: {shlex.join(undo)}")
+    return 0
+
+
+def _restore(args: argparse.Namespace) -> int:
+    restored = Project.open(args.folder).restore(*args.batches)
+    show("\n".join(history.removed_line(each, "Restored") for each in restored))
+    return 0
+
+
+def _rename(args: argparse.Namespace) -> int:
+    show(f"Renamed {args.old} to {Project.open(args.folder).rename(args.old, args.new).name}.")
+    return 0
+
+
+def _set(args: argparse.Namespace) -> int:
+    names = ("name", "metric", "tolerance", "decision_threshold", "features")
+    changes = {name: getattr(args, name) for name in names}
+    changes["repeated_ids"] = _ANSWERS.get(args.repeated_ids)
+    if all(each is None for each in changes.values()):
+        raise InputError("Name a setting to change, such as --metric recall or --tolerance 0.1.")
+    project = Project.open(args.folder)
+    project.set(**changes)
+    show(f"{history.alert_rule(project.settings)}\n{history.alert_count(project.batches)}")
+    return 0
+
+
+def _retrain(args: argparse.Namespace) -> int:
+    project = Project.open(args.folder, max_gb=args.max_gb)
+    announce("Reading the reference")
+    model = project.retrain(
+        *args.files,
+        name=args.name,
+        decision_threshold=args.decision_threshold,
+        **vars(read_options(args, args.files)),
+    )
+    _warn(model.notices, args)
+    show(history.retrained_line(model, project.settings))
+    return 0
+
+
+def _calibrator(args: argparse.Namespace) -> int:
+    check_outputs([], args.output)
+    project = Project.open(args.folder)
+    calibrator = project.calibrator(_ANSWERS.get(args.refit))
+    calibrator.save(args.output)
+    show(
+        "\n".join([*history.calibrator_lines(calibrator, project.refit()), f"Wrote {args.output}"])
+    )
     return 0
 
 

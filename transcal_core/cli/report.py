@@ -39,11 +39,12 @@ def run(args: argparse.Namespace) -> int:
 
 def _take_settings(project: Project, args: argparse.Namespace) -> None:
     """Let the project's settings stand for the options that were not given."""
-    fixed = project.settings
+    fixed, latest = project.settings, project.latest
+    options = fixed.options(fixed.model(latest.model if latest else None))
     args.self_trained = args.self_trained or "no"
     for name in ("positive_class", "decision_threshold"):
         if getattr(args, name) is None:
-            setattr(args, name, getattr(fixed, name))
+            setattr(args, name, getattr(options, name))
     if args.class_mix == "unknown":
         mix = fixed.class_mix
         args.class_mix = mix if isinstance(mix, str) else ",".join(map(str, mix))

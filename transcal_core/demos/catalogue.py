@@ -171,6 +171,14 @@ DEMOS: dict[str, Demo] = {
         "More digits from the same collection.",
         "What the pages say when nothing has moved.",
     ),
+    "churn": Demo(
+        "Churn by week",
+        "A constructed log: every customer is generated. A model of who will leave has eight calm "
+        "weeks. Then a campaign brings more and more new customers, who are harder to tell apart.",
+        "Generated for TransCal Studio.",
+        ("churn",),
+        moved="tenure",
+    ),
     **_adapted("handwriting-dan"),
     **_adapted("handwriting-dann"),
 }

@@ -59,7 +59,7 @@ class UnknownIds(InputError):
 
 @dataclass(frozen=True)
 class LabelReport:
-    """What became of some labels. Each tuple holds ids."""
+    """What became of some labels. The first three tuples hold ids."""
 
     added: int
     repeated: int
@@ -70,6 +70,10 @@ class LabelReport:
     ambiguous: tuple[str, ...]
     """Ids that more than one row has."""
     corrected: int = 0
+    changed: tuple[str, ...] = ()
+    """The names of a project's batches that they changed."""
+    alerts: tuple[str, ...] = ()
+    """Those of them on which they raised an alert."""
 
     @property
     def notices(self) -> tuple[Notice, ...]:

@@ -3,10 +3,8 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.errors import InputError
@@ -18,11 +16,12 @@ from transcal_core.data.user_array import listed, quoted
 from transcal_core.io.datasets import load_each
 from transcal_core.io.options import ReadOptions
 from transcal_core.io.readers.sources import FRAME, flatten
+from transcal_core.projects.order import UNNAMED
+from transcal_core.projects.records import checked_name
 from transcal_core.projects.reference import NewRows, Reference
-from transcal_core.projects.rows import digest_of, ids_of
+from transcal_core.projects.rows import digest_of, ids_of, joined
 
 CUT_BY = "cut-by-period"
-_LONGEST_NAME = 100
 _NO_IDS = Notice(
     "batch-without-ids",
     "The rows have no ids, so late labels cannot be joined to them.",
@@ -40,6 +39,9 @@ class Part:
     notices: tuple[Notice, ...]
     start: str | None = None
     weights: Floats | None = None
+    period: str | None = None
+    source: str | None = None
+    """The name that it was given, or else its file's. Rows from memory have none."""
 
 
 def parts_of(
@@ -59,13 +61,18 @@ def parts_of(
         return reference.read_batch(some, options)
 
     found = load_each(sources, read) if len(sources) > 1 else [read(sources)]
+    for each in found:
+        reference.refuse_itself(each)
     if len(found) > 1 and (name is not None or by is not None):
         found = [_end_to_end(found)]
     if by is not None:
-        return _cut(found[0], by, period)
-    parts = [
-        Part(_name(each, name), each.rows, _notices(each), weights=each.weights) for each in found
-    ]
+        source = None if found[0].name == FRAME else found[0].name
+        return [replace(part, source=source) for part in _cut(found[0], by, period)]
+    parts = []
+    for each in found:
+        own = _name(each, name)
+        source = None if name is None and each.name == FRAME else own
+        parts.append(Part(own, each.rows, _notices(each), weights=each.weights, source=source))
     names = [part.name for part in parts]
     if twice := [each for each in names if names.count(each) > 1]:
         raise InputError(f"Two files would be the batch {quoted(twice[0])}. Add them one by one.")
@@ -77,13 +84,8 @@ def _name(found: NewRows, name: str | None) -> str:
         return found.name
     if name is None:
         ids = [] if found.rows.id_column is None else ids_of(found.rows).sort().to_pylist()
-        return f"batch-{zlib.crc32(f'{digest_of(found.rows)}{ids}'.encode()):08x}"
-    name = str(name).strip()
-    if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
-        raise InputError(
-            f"{quoted(name)} cannot name a batch. Use 1 to {_LONGEST_NAME} printable characters."
-        )
-    return name
+        return UNNAMED.format(zlib.crc32(f"{digest_of(found.rows)}{ids}".encode()))
+    return checked_name(name, "batch")
 
 
 def _notices(found: NewRows) -> tuple[Notice, ...]:
@@ -94,28 +96,7 @@ def _notices(found: NewRows) -> tuple[Notice, ...]:
 
 def _end_to_end(found: Sequence[NewRows]) -> NewRows:
     """Join the files of one batch or log."""
-    every = [each.rows for each in found]
-    if len({(rows.id_column, getattr(rows.passes, "shape", ())[1:]) for rows in every}) > 1:
-        raise InputError(f"{listed(each.name for each in found)} differ in their columns.")
-
-    def joined(parts: list[Any]) -> Any:
-        if any(isinstance(part, pd.DataFrame) for part in parts):
-            frames = [
-                pd.DataFrame(part, pd.RangeIndex(len(rows.logits)))
-                for part, rows in zip(parts, every, strict=True)
-            ]
-            return pd.concat(frames, ignore_index=True)
-        return None if parts[0] is None else np.concatenate(parts)
-
-    labels = [np.full(len(r.logits), -1) if r.labels is None else r.labels for r in every]
-    rows = replace(
-        every[0],
-        labels=None if all(rows.labels is None for rows in every) else np.concatenate(labels),
-        **{
-            key: joined([getattr(rows, key) for rows in every])
-            for key in ("logits", "features", "passes", "columns")
-        },
-    )
+    rows = joined([each.rows for each in found], [each.name for each in found])
     notices = dict.fromkeys(notice for each in found for notice in each.notices)
     return NewRows(found[0].name, rows, tuple(notices))
 
@@ -132,12 +113,13 @@ def _cut(log: NewRows, by: str, period: str) -> list[Part]:
     if undated := int((positions < 0).sum()):
         message = f"Rows with no date in {quoted(by)}, which were left out: {undated:,}."
         notices += (Notice("rows-without-date", message, "Add them as a batch of their own."),)
-    return by_period(log.rows, by, names, positions, notices)
+    return by_period(log.rows, by, period, names, positions, notices)
 
 
 def by_period(
     rows: Split,
     column: str,
+    period: str,
     names: Sequence[str],
     positions: Ints,
     notices: tuple[Notice, ...] = (),
@@ -148,6 +130,6 @@ def by_period(
     order = np.argsort(positions, kind="stable")
     groups = np.split(order, np.searchsorted(positions[order], np.arange(len(names))))[1:]
     return [
-        Part(name, rows.take(some), notices, start=name)
+        Part(name, rows.take(some), notices, start=name, period=period)
         for name, some in zip(names, groups, strict=True)
     ]

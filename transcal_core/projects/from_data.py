@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,15 @@ from transcal_core.data.dates import PERIODS, cut_by_period, distinct_values, re
 from transcal_core.data.names import TARGET, natural_key, words
 from transcal_core.projects.batching import Part, by_period
 from transcal_core.projects.project import Project
+from transcal_core.projects.records import checked_name
+from transcal_core.projects.rows import ids_of
 
-_MOST_PERIODS, _FEWEST_ROWS = 16, 50
+_MOST_PERIODS, _FEWEST_ROWS, _MOST_SAVED = 16, 50, 400
 # Each period is fitted, so larger data is left to `transcal project add --by`.
 _MOST_CELLS = 20_000_000
 
-Periods = tuple[str, tuple[str, ...], Ints]
-"""A column, the names of its periods, and the position of each row among them."""
+Periods = tuple[str, str, tuple[str, ...], Ints]
+"""A column, the length and the names of its periods, and the position of each row among them."""
 
 
 def timeline(analysis: Analysis) -> Project | None:
@@ -32,32 +35,55 @@ def timeline(analysis: Analysis) -> Project | None:
     return analysis.once("timeline", compute)
 
 
-def as_project(analysis: Analysis, **settings: Any) -> Project:
-    """Return a new project with every row and label. `settings` go to `Project.create`."""
-    data, sample = analysis.data, analysis.sample
+def periods_offered(analysis: Analysis) -> list[str]:
+    """Return the lengths of period that the data can be saved by, the one of `timeline` first."""
+
+    def compute() -> list[str]:
+        usual = _periods(analysis.data)
+        found = [cut[1] for cut in _cuts(analysis.data) if len(cut[2]) <= _MOST_SAVED]
+        return list(dict.fromkeys([*([usual[1]] if usual else []), *found]))
+
+    data = analysis.data
     # Rows that were drawn for labelling, and one set of weights, are of the whole data.
-    whole = sample is not None or data.labels_are_random or data.source_val_weights is not None
-    if not whole and (periods := _periods(data)) is not None:
+    whole = analysis.sample or data.labels_are_random or data.source_val_weights is not None
+    return [] if whole else analysis.once("periods-offered", compute)
+
+
+def as_project(
+    analysis: Analysis, period: str | None = None, batch: str | None = None, **settings: Any
+) -> Project:
+    """Return a new project with every row and label: a batch a `period`, or one called `batch`.
+
+    `settings` go to `Project.create`.
+    """
+    data, known = analysis.data, analysis.labels
+    rows = data.split(TARGET)
+    if period is not None:
+        periods = next((cut for cut in _cuts(data) if cut[1] == period), None)
+        if periods is None:
+            raise InputError(f"{data.name} has no dates to cut it by {period}.")
         project = _cut(analysis, periods, **settings)
-        if (undated := np.flatnonzero(periods[2] < 0)).size:
-            project.add_parts([Part("undated", data.split(TARGET).take(undated), ())])
+        if (undated := np.flatnonzero(periods[3] < 0)).size:
+            project.add_parts([Part("undated", rows.take(undated), ())])
         return project
     project = _empty(analysis, **settings)
-    (added,) = project.add(data.without_target_labels())
-    if known := analysis.labels:
-        random = not known.unrepresentative and not known.complete
-        project.add_known_labels(added.batch, known.for_every_row(), random)
+    name = data.name if batch is None else checked_name(batch, "batch")
+    rows = replace(rows, labels=known.for_every_row())
+    part = Part(name, rows, (), weights=data.source_val_weights, source=name)
+    project.add_parts([part], random=not known.unrepresentative and not known.complete)
     return project
 
 
 def _empty(analysis: Analysis, **settings: Any) -> Project:
-    options = analysis.options
+    options, ids = analysis.options, ids_of(analysis.data.split(TARGET))
+    ids = None if ids is None else ids.drop_null()
     return Project.create(
         None,
         analysis.data,
         positive_class=options.positive_class,
         decision_threshold=options.decision_threshold,
         class_mix=options.class_mix,
+        repeated_ids=ids is not None and len(ids.unique()) < len(ids),
         **settings,
     )
 
@@ -73,7 +99,7 @@ def _periods(data: ShiftData) -> Periods | None:
     if sum(each.size for each in vars(data).values() if isinstance(each, np.ndarray)) > _MOST_CELLS:
         return None
     most = min(_MOST_PERIODS, len(data.target_logits) // _FEWEST_ROWS)
-    return next((cut for cut in _cuts(data) if 2 <= len(cut[1]) <= most), None)
+    return next((cut for cut in _cuts(data) if 2 <= len(cut[2]) <= most), None)
 
 
 def _cuts(data: ShiftData) -> Iterator[Periods]:
@@ -87,10 +113,13 @@ def _cuts(data: ShiftData) -> Iterator[Periods]:
             codes, values = distinct_values(column)
             if len(values) and read_dates(values) is not None:
                 with suppress(InputError):
-                    yield from ((name, *cut_by_period(column, period)) for period in PERIODS)
+                    yield from (
+                        (name, period, *cut_by_period(column, period)) for period in PERIODS
+                    )
             elif name.casefold() in PERIODS:
                 texts = [str(value).removesuffix(".0") for value in values]
                 if all(any(map(str.isdigit, text)) for text in texts):
                     names = sorted(texts, key=natural_key)
                     rank = {text: at for at, text in enumerate(names)}
-                    yield name, tuple(names), np.array([*map(rank.get, texts), -1])[codes]
+                    positions = np.array([*map(rank.get, texts), -1])[codes]
+                    yield name, name.casefold(), tuple(names), positions

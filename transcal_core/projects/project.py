@@ -1,74 +1,44 @@
-"""`Project`: one model's reference, batches, labels and results, kept in a folder."""
+"""`Project`: one model's references, batches, labels and results, kept in a folder."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from numbers import Real
+from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from transcal_core.analysis.analysis import Analysis
-from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.atomic_path import atomic_path
-from transcal_core.base.errors import InputError, Option
-from transcal_core.base.memo import Memo, remembered
+from transcal_core.base.errors import InputError
+from transcal_core.base.memo import Memo
 from transcal_core.base.notices import Notice, merge_notices
-from transcal_core.base.progress import announce
-from transcal_core.data import UNKNOWN_LABEL, ShiftData
-from transcal_core.data.roles.assignments import Roles
-from transcal_core.data.split import Split
-from transcal_core.data.user_array import listed, quoted
+from transcal_core.data import ShiftData
 from transcal_core.estimation.accuracy.class_mix import stated_mix
 from transcal_core.estimation.options import ClassMix, Options
 from transcal_core.estimation.problem import Problem
-from transcal_core.io.late_labels import (
-    LabelReport,
-    LateLabels,
-    UnknownIds,
-    join_labels,
-    late_labels_in,
-    no_ids,
-    read_label_files,
-)
+from transcal_core.io.late_labels import LabelReport
 from transcal_core.io.options import ReadOptions
 from transcal_core.io.readers.sources import Upload
-from transcal_core.projects import results
+from transcal_core.methods.calibrator import Calibrator
+from transcal_core.projects import adding, labelling, mending, refitting, results
+from transcal_core.projects.adding import Added
+from transcal_core.projects.analysing import data_of
 from transcal_core.projects.batching import Part, parts_of
-from transcal_core.projects.records import (
-    DEFAULT_METRIC,
-    DEFAULT_TOLERANCE,
-    Batch,
-    Settings,
-)
+from transcal_core.projects.records import FIRST_MODEL, Batch, Model, Settings, checked_name
 from transcal_core.projects.reference import Reference
-from transcal_core.projects.rows import digest_of, ids_of, positions_in, to_parquet
-from transcal_core.projects.store import Store
-from transcal_core.projects.stored import Stored, filled
+from transcal_core.projects.status import Status, status_of
+from transcal_core.projects.store import Store, sync_folder
+from transcal_core.projects.stored import Stored
+from transcal_core.projects.watches import Metrics, watches_of
 
 _NO_BATCH = Notice(
     "no-batch",
     "The project has no batch yet, so its reference stands in for the new data.",
     "Add a batch.",
 )
-
-
-@dataclass(frozen=True)
-class Added:
-    """What `add` made of one batch."""
-
-    batch: Batch
-    new: bool
-    """False if the project had these rows already."""
-    notices: tuple[Notice, ...]
-
-    @property
-    def alert(self) -> bool:
-        return self.batch.alert
 
 
 class Project:
@@ -83,9 +53,9 @@ class Project:
     """
 
     def __init__(self, store: Store, max_gb: float | None = None) -> None:
-        self._store, self._max_gb, self._listed = store, max_gb, Memo(1)
-        self._stored = Stored(store, max_gb)
-        self.settings = self._stored.settings
+        self._store, self._stored, self._refit = store, Stored(store, max_gb), Memo(1)
+        # Damaged settings are refused on opening.
+        _ = self.settings
 
     @classmethod
     def create(
@@ -93,56 +63,66 @@ class Project:
         path: str | os.PathLike[str] | None,
         reference: object,
         *,
-        metric: str = DEFAULT_METRIC,
-        tolerance: float = DEFAULT_TOLERANCE,
+        name: str | None = None,
+        metric: Metrics = None,
+        tolerance: float | None = None,
         positive_class: object = None,
         decision_threshold: float | None = None,
         class_mix: ClassMix = "unknown",
+        repeated_ids: bool = False,
         **reading: Any,
     ) -> "Project":
         """Make a project in a new folder, or in memory if `path` is None.
 
         `reference` is a file, a list of files, a DataFrame or a `ShiftData`; only its labelled
-        source rows are kept. `reading` takes the keywords of `load`. A batch is an alert when
-        `metric` is worse than on the reference by more than `tolerance`.
+        source rows are kept. `reading` takes the keywords of `load`. `metric` is one metric to
+        watch or a list, each as "recall", "recall:0.1" or "positive_rate:0.02:up"; `tolerance`
+        (0.05) is for those without their own. `repeated_ids` says that one id can stand for
+        several rows, as a customer's does.
         """
-        if not (isinstance(tolerance, Real) and 0 <= tolerance < 1):
-            raise InputError(f"The tolerance is {tolerance!r}. Give a fraction: 0.05 is 5 points.")
         source = Reference.read(reference, ReadOptions(**reading))
         options = Options(None, class_mix, positive_class, decision_threshold)
         positive = options.positive_position(source.schema.class_names)
-        analysis = Analysis(source.alone(), options)
-        mix = stated_mix(analysis.problem, options.class_mix)
-        levels = results.defined(analysis.source_metrics)
-        if metric not in levels:
-            raise InputError(
-                f"There is no metric {quoted(metric)} for this reference. Use {listed(levels, 12)}."
-            )
+        mix = stated_mix(Problem(source.alone()), options.class_mix)
+        usual = source.name if path is None else Path(path).resolve().name
         settings = Settings(
-            name=source.name if path is None else Path(path).resolve().name,
-            metric=metric,
-            tolerance=float(tolerance),
+            name=usual if name is None else checked_name(name, "project"),
+            watches=(),
             positive_class=None if positive is None else source.schema.class_names[positive],
-            decision_threshold=None if decision_threshold is None else float(decision_threshold),
             class_mix=class_mix if isinstance(class_mix, str) else tuple(np.ravel(mix).tolist()),
-            schema=source.schema,
-            source_metrics=levels,
-            notices=source.notices,
+            models=(),
+            repeated_ids=bool(repeated_ids),
         )
+        model = Model(FIRST_MODEL, source.schema, decision_threshold, source.notices)
+        model = mending.measured(model, source, settings)
+        settings = replace(settings, watches=watches_of(metric, tolerance, model.source_metrics))
+
+        def filled(store: Store) -> Store:
+            with (stored := Stored(store, None)).writing():
+                first = stored.write_reference(model, source)
+                stored.put_settings(replace(settings, models=(first,)))
+            return store
+
         if path is None:
-            return cls(filled(Store.create(source.name, None), settings, source))
+            return cls(filled(Store.create(settings.name, None)))
         path = Path(os.path.expanduser(path))  # noqa: PTH111 (never raises)
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
         final = path.resolve()
         with atomic_path(path, folder=True) as folder:
-            filled(Store.create(str(path), folder), settings, source).close()
+            filled(Store.create(str(path), folder)).close()
+        with suppress(OSError):
+            sync_folder(final.parent)
         return cls.open(final, max_gb=reading.get("max_gb"))
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str], *, max_gb: float | None = None) -> "Project":
+    def open(
+        cls, path: str | os.PathLike[str], *, max_gb: float | None = None, read_only: bool = False
+    ) -> "Project":
         """Open a project's folder. One that is damaged or newer is refused, and not touched."""
-        return cls(Store.open(path), max_gb)
+        store = Store.open(path)
+        store.read_only = read_only
+        return cls(store, max_gb)
 
     @classmethod
     def unpack(cls, upload: Upload) -> "Project":
@@ -159,30 +139,47 @@ class Project:
         return self._store.folder
 
     @property
+    def read_only(self) -> bool:
+        return self._store.read_only
+
+    @property
     def bytes_in_memory(self) -> int:
         return self._store.bytes_in_memory
 
     @property
+    def revision(self) -> Hashable:
+        """A value that changes whenever the project does."""
+        with self._store.transaction():
+            return self._store.revision()
+
+    @property
+    def settings(self) -> Settings:
+        return self._stored.settings
+
+    @property
     def options(self) -> Options:
-        each = self.settings
-        # A batch comes after the model was trained.
-        return Options(None, each.class_mix, each.positive_class, each.decision_threshold, False)
+        return self.settings.options(self.settings.model())
 
     @property
     def batches(self) -> tuple[Batch, ...]:
         """Every batch's record as it is now, oldest first. Nothing is fitted."""
-        with self._store.transaction():
-            return self._listed(
-                self._store.revision(), lambda: results.oldest_first(self._stored.find())
-            )
+        return self._stored.batches
+
+    def batch(self, name: str) -> Batch:
+        return self._stored.named(name)
 
     @property
     def latest(self) -> Batch | None:
         return next(reversed(self.batches), None)
 
     @property
+    def removed(self) -> tuple[Batch, ...]:
+        """The batches that `restore` can bring back, in the order of their removal."""
+        return tuple(self._stored.removed().values())
+
+    @property
     def history(self) -> pd.DataFrame:
-        """One row a batch, oldest first. `<metric>_estimate` is what was said without labels."""
+        """One row a batch, oldest first. `<metric>_estimate` was said without its own labels."""
         rows = [results.history_row(batch) for batch in self.batches]
         return pd.DataFrame(rows, columns=None if rows else list(results.HISTORY))
 
@@ -194,32 +191,23 @@ class Project:
         period: str = "week",
         overwrite: bool = False,
         random: bool = False,
+        model: str | None = None,
         **reading: Any,
     ) -> tuple[Added, ...]:
-        """Add a batch: files, a DataFrame, or the target rows of a `ShiftData`.
+        """Add rows: files, a DataFrame, or the target rows of a `ShiftData`.
 
-        Files that are each whole become a batch each. With `by`, a date column, a log is cut into
-        one batch a `period`. Rows that the project has change nothing. Other rows under a known
-        name are refused, unless `overwrite` is set. `random` says that the rows with a label were
-        drawn at random. `reading` takes the keywords of `load`.
+        Files that are each whole become a batch each. With `by`, a date column, rows join the batch
+        of their `period`. A row that the project holds is not added again, and other dates, scores
+        or labels for it need `overwrite`. `random` says that the rows with a label were drawn at
+        random. `model` names an earlier version that scored them. `reading` is as for `load`.
         """
-        parts = parts_of(self._stored.reference, sources, name, by, period, self._reading(reading))
-        return self.add_parts(parts, overwrite, random)
+        version = self.settings.model(model)
+        reference = self._stored.reference(version)
+        parts = parts_of(reference, sources, name, by, period, self._reading(reading))
+        return adding.add_parts(self._stored, parts, version.name, overwrite, random)
 
-    def _reading(self, keywords: Mapping[str, Any]) -> ReadOptions:
-        return ReadOptions(**{**keywords, "max_gb": keywords.get("max_gb") or self._max_gb})
-
-    def add_parts(
-        self, parts: Sequence[Part], overwrite: bool = False, random: bool = False
-    ) -> tuple[Added, ...]:
-        # A log is refused before any of it is added.
-        for part in parts if len(parts) > 1 else ():
-            self._twin(part, overwrite)
-        added = []
-        for done, part in enumerate(parts):
-            announce(f"Adding {part.name}", done / len(parts))
-            added.append(self._add(part, overwrite, random))
-        return tuple(added)
+    def add_parts(self, parts: Sequence[Part], random: bool = False) -> tuple[Added, ...]:
+        return adding.add_parts(self._stored, parts, self.settings.model().name, False, random)
 
     def add_labels(
         self,
@@ -235,154 +223,104 @@ class Project:
         measure the whole. A label that contradicts a known one is used only with `overwrite`.
         `reading` takes the keywords of `load`.
         """
-        chosen = [each for each in self.batches if batch in (None, each.name)]
-        if not chosen:
-            wanted = "yet" if batch is None else f"called {quoted(batch)}"
-            raise InputError(f"The project has no batch {wanted}. Add the batch, then its labels.")
-        options, id_column = self._reading(reading), self._stored.rows(chosen[-1]).id_column
-        files = read_label_files(sources, options)
-        headers = [
-            header for _, tables in files for each in tables for header in each.headers or ()
-        ]
-        Roles(options.roles).refuse_doubts(elsewhere=headers)
-        late = late_labels_in(files, self.settings.schema, id_column, options)
-        # Ids are read before the lock is taken, since those of a file never change.
-        ids = {each.rows_file: ids_of(self._stored.rows(each)) for each in chosen}
-        with self._store.transaction(write=True):
-            chosen = [each for each in self.batches if ids.get(each.rows_file) is not None]
-            if not chosen:
-                raise no_ids("The batches have")
-            known = [self._stored.labels(each) for each in chosen]
-            every = pa.chunked_array([ids[each.rows_file] for each in chosen])
-            labels, report = join_labels(late, every, np.concatenate(known), overwrite)
-            drawn = np.full(len(labels), UNKNOWN_LABEL)
-            if random:
-                drawn, _ = join_labels(late, every, drawn)
-            ends = np.cumsum([each.rows for each in chosen])[:-1]
-            by_batch = zip(
-                chosen, known, np.split(labels, ends), np.split(drawn, ends), strict=True
-            )
-            for each, old, new, sample in by_batch:
-                # A batch's labels are a random sample if every one of them came as such.
-                in_sample, had, has = (side != UNKNOWN_LABEL for side in (sample, old, new))
-                came_so = in_sample | (each.labels_are_random & had)
-                is_random = bool(came_so.any() and came_so[has].all())
-                if is_random != each.labels_are_random or not np.array_equal(old, new):
-                    announce(f"Measuring {each.name}")
-                    self._relabel(each, new, is_random)
-        return report
+        options = self._reading(reading)
+        return labelling.add_labels(self._stored, sources, batch, random, overwrite, options)
 
-    def add_known_labels(self, batch: Batch, labels: Ints, random: bool = False) -> Batch:
-        """Fill in labels given by row, where the batch has none yet."""
-        with self._store.transaction(write=True):
-            (batch,) = self._stored.find("name", batch.name)
-            known = self._stored.labels(batch)
-            merged = np.where(known == UNKNOWN_LABEL, labels, known)
-            if np.array_equal(merged, known):
-                return batch
-            return self._relabel(batch, merged, random and not batch.labelled)
+    def remove(self, *batches: str) -> tuple[Batch, ...]:
+        """Take batches out of the history, and return them. Their files stay, for `restore`.
+
+        The name of a stuck feed's copy, which is no batch, closes that alert.
+        """
+        with self._stored.writing():
+            return mending.remove(self._stored, batches)
+
+    def restore(self, *batches: str) -> tuple[Batch, ...]:
+        """Bring back removed batches, with their labels."""
+        with self._stored.writing():
+            return tuple(mending.restore(self._stored, name) for name in dict.fromkeys(batches))
+
+    def rename(self, old: str, new: str) -> Batch:
+        with self._stored.writing():
+            return mending.rename(self._stored, old, new)
+
+    def set(
+        self,
+        *,
+        metric: Metrics = None,
+        tolerance: float | None = None,
+        decision_threshold: float | None = None,
+        features: Sequence[str] | None = None,
+        name: str | None = None,
+        repeated_ids: bool | None = None,
+    ) -> None:
+        """Change what is given, and judge the history again. The keywords are those of `create`.
+
+        The threshold and the features are the current model's, whose batches are estimated anew.
+        """
+        names = None if features is None else ReadOptions(features=features).feature_names
+        with self._stored.writing():
+            old = self.settings
+            new = replace(
+                old,
+                name=old.name if name is None else checked_name(name, "project"),
+                watches=watches_of(metric, tolerance, old.metrics, old.watches),
+                repeated_ids=old.repeated_ids if repeated_ids is None else bool(repeated_ids),
+            )
+            mending.change(self._stored, new, decision_threshold, names)
+
+    def retrain(
+        self,
+        *reference: object,
+        name: str | None = None,
+        decision_threshold: float | None = None,
+        **reading: Any,
+    ) -> Model:
+        """Start a new model version, which later batches are judged against.
+
+        It keeps the last version's threshold, features and roles, unless others are given.
+        """
+        source = reference[0] if len(reference) == 1 else list(reference)
+        options, schema = self._reading(reading), self.settings.schema
+        roles, features = options.roles or schema.roles, options.features or schema.features
+        try:
+            found = Reference.read(source, replace(options, roles=roles, features=features or None))
+        except InputError:
+            # The new version's columns differ, so they are read as a first reference's are.
+            found = Reference.read(source, options)
+        with self._stored.writing():
+            return mending.retrain(self._stored, found, name, decision_threshold)
+
+    def check(self, max_age: str | timedelta | None = None) -> Status:
+        """Say what needs attention: open alerts, or no new rows for `max_age`, such as "2d"."""
+        with self._store.transaction():
+            return status_of(self.batches, self.settings, max_age)
+
+    def refit(self) -> refitting.Refit | None:
+        """Return a calibrator refitted on the latest labels, with the advice on it, or None."""
+        with self._store.transaction():
+            return self._refit(self.revision, lambda: refitting.refit(self._stored))
+
+    def calibrator(self, refit: bool | None = None) -> Calibrator:
+        """Return the refitted calibrator if it is advised, else the latest batch's label-free one.
+
+        `refit` chooses one of the two, whatever the advice.
+        """
+        with self._store.transaction():
+            return refitting.current_calibrator(self._stored, self.refit(), refit)
 
     def data(self, batch: Batch | None) -> ShiftData:
         """Return the reference with a batch as its target, or with itself for None."""
+        stored = self._stored
         if batch is None:
-            data = self._stored.reference.alone()
+            data = stored.reference(self.settings.model()).alone()
             return replace(
                 data, name=f"{data.name} (reference)", notices=(_NO_BATCH, *data.notices)
             )
         with self._store.transaction():
-            (batch,) = self._stored.find("name", batch.name)
-            rows, weights = self._stored.rows(batch), self._stored.weights(batch)
-            if batch.labelled:
-                rows = replace(rows, labels=self._stored.labels(batch))
-        data = self._stored.reference.beside(rows, batch.name, weights)
-        notices = merge_notices(data.notices, batch.notices)
-        return replace(data, notices=notices, labels_are_random=batch.labels_are_random)
+            batch = stored.named(batch.name)
+            data = data_of(stored, batch, stored.rows(batch), stored.labels(batch))
+        notices = merge_notices(data.notices, batch.notices, results.correction_notices(batch))
+        return replace(data, notices=notices)
 
-    def _add(self, part: Part, overwrite: bool, random: bool) -> Added:
-        if (twin := self._twin(part, overwrite)) is None:
-            rows = part.rows
-            analysis = self._analyse(rows, part.name, part.weights, random)
-            batch = results.estimated(part.name, part.start, analysis, self.settings)
-            batch = replace(batch, digest=digest_of(rows), notices=part.notices)
-            labels = analysis.data.target_labels
-            if labels is not None:
-                batch = results.labelled(batch, analysis, self.settings)
-            content = to_parquet(replace(rows, labels=None))
-            with self._store.transaction(write=True):
-                # Another job may have added it meanwhile.
-                if (twin := self._twin(part, overwrite)) is None:
-                    former = self._stored.find("name", part.name)
-                    batch = replace(
-                        batch,
-                        rows_file=self._store.write_file(content),
-                        labels_file=self._stored.write_column("label", labels),
-                        weights_file=self._stored.write_column("weight", part.weights),
-                    )
-                    self._stored.put(batch)
-                    for old in former:
-                        batch = self._take_over(old, batch, rows)
-                    return Added(batch, True, (*part.notices, *results.label_notices(batch)))
-        batch, positions = twin
-        if part.rows.labels is None:
-            return Added(batch, False, ())
-        labels, notices = part.rows.labels[positions], []
-        batch = self.add_known_labels(batch, labels, random)
-        with self._store.transaction():
-            known = self._stored.labels(self._stored.find("name", batch.name)[0])
-        if differing := int(((labels != UNKNOWN_LABEL) & (labels != known)).sum()):
-            message = f"Labels in {part.name} that conflict with known ones: {differing:,}."
-            notices.append(Notice("label-conflicts", message, "These labels were not used."))
-        return Added(batch, False, tuple(notices))
-
-    def _twin(self, part: Part, overwrite: bool) -> tuple[Batch, Ints] | None:
-        """Return the batch that holds these very rows, and where each of its rows is in them."""
-        with self._store.transaction():
-            named = self._stored.find("name", part.name)
-            for batch in named or self._stored.find("digest", digest_of(part.rows)):
-                # Without ids, two periods of a stuck model may look the same.
-                if not named and part.start and batch.start and part.rows.id_column is None:
-                    continue
-                if (positions := positions_in(self._stored.rows(batch), part.rows)) is not None:
-                    return batch, positions
-        if named and not overwrite:
-            renamed, replaced = Option("name"), Option("overwrite")
-            fix = "Leave that period out" if part.start else f"Give it another name with {renamed}"
-            raise InputError(
-                f"The project has a batch called {quoted(part.name)} with other rows "
-                f"({named[0].rows:,}; here {len(part.rows.logits):,}). {fix}, or replace the "
-                f"batch with {replaced}.",
-                renamed,
-                replaced,
-            )
-        return None
-
-    def _take_over(self, old: Batch, new: Batch, rows: Split) -> Batch:
-        """Keep a replaced batch's labels for the ids that are still there, and drop its files."""
-        ids, labels = ids_of(self._stored.rows(old)), self._stored.labels(old)
-        if ids is not None and rows.id_column is not None:
-            late = LateLabels.of(ids, labels)
-            with suppress(UnknownIds):
-                kept, _ = join_labels(late, ids_of(rows), self._stored.labels(new))
-                new = self.add_known_labels(new, kept)
-        for number in (old.rows_file, old.labels_file, old.weights_file):
-            self._store.drop_file(number)
-        return new
-
-    def _relabel(self, batch: Batch, labels: Ints, random: bool) -> Batch:
-        rows = replace(self._stored.rows(batch), labels=labels)
-        analysis = self._analyse(rows, batch.name, self._stored.weights(batch), random)
-        self._store.drop_file(batch.labels_file)
-        batch = results.labelled(batch, analysis, self.settings)
-        batch = replace(batch, labels_file=self._stored.write_column("label", labels))
-        self._stored.put(batch)
-        return batch
-
-    def _analyse(self, rows: Split, name: str, weights: Floats | None, random: bool) -> Analysis:
-        data = replace(self._stored.reference.beside(rows, name, weights), labels_are_random=random)
-        # Raw features are encoded together with each batch, so their source side changes with it.
-        shared = self._source_work if data.source_val_raw_features is None else None
-        return Analysis(data, self.options, problem=Problem(data, same_source=shared))
-
-    @remembered
-    def _source_work(self) -> Problem:
-        return Problem(self._stored.reference.alone())
+    def _reading(self, keywords: Mapping[str, Any]) -> ReadOptions:
+        return ReadOptions(**{**keywords, "max_gb": keywords.get("max_gb") or self._stored.max_gb})

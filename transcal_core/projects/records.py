@@ -2,37 +2,100 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from transcal_core.analysis.metric_table import METRICS
 from transcal_core.analysis.quantity import Quantity
+from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Advice, Notice
 from transcal_core.base.records import validated
-from transcal_core.data.schema import Schema, label_kind_in
+from transcal_core.data.schema import Schema
+from transcal_core.data.user_array import listed, quoted
+from transcal_core.estimation.options import Options
+from transcal_core.projects.watches import Watch
 
-DEFAULT_METRIC, DEFAULT_TOLERANCE = "accuracy", 0.05
+FIRST_MODEL = "v1"
+_LONGEST_NAME = 100
+Cause = Literal["fall", "investigate", "stuck"]
+
+
+@dataclass(frozen=True)
+class Model:
+    """One version of the model, with its own reference."""
+
+    name: str
+    schema: Schema
+    """How the reference was read, so that every batch is read in the same way."""
+    decision_threshold: float | None
+    notices: tuple[Notice, ...]
+    source_metrics: dict[str, Quantity] = field(default_factory=dict)
+    validation_file: int = 0
+    training_file: int | None = None
+
+
+@dataclass(frozen=True)
+class StuckFeed:
+    """A file or name that brought only rows which the project held already."""
+
+    name: str
+    copy_of: str
 
 
 @dataclass(frozen=True)
 class Settings:
-    """All that is fixed when a project is made."""
+    """A project's own record. The properties are those of the current model version."""
 
     name: str
-    metric: str
-    tolerance: float
+    watches: tuple[Watch, ...]
     positive_class: str | None
-    decision_threshold: float | None
     class_mix: str | tuple[float, ...]
-    schema: Schema
-    """How the reference was read, so that every batch is read in the same way."""
-    source_metrics: dict[str, Quantity]
-    notices: tuple[Notice, ...]
-    validation_file: int = 0
-    training_file: int | None = None
+    models: tuple[Model, ...]
+    repeated_ids: bool = False
+    """Whether one id may stand for several rows, as a customer's does who is scored monthly."""
+    stuck_feed: StuckFeed | None = None
+    """Set until new rows come."""
+
+    @property
+    def metric(self) -> str:
+        return self.watches[0].metric
+
+    @property
+    def tolerance(self) -> float:
+        return self.watches[0].tolerance
+
+    @property
+    def schema(self) -> Schema:
+        return self.models[-1].schema
 
     @property
     def class_names(self) -> tuple[str, ...]:
         return self.schema.class_names
+
+    @property
+    def decision_threshold(self) -> float | None:
+        return self.models[-1].decision_threshold
+
+    @property
+    def source_metrics(self) -> dict[str, Quantity]:
+        return self.models[-1].source_metrics
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics that every version's reference has."""
+        return [m for m in self.source_metrics if all(m in v.source_metrics for v in self.models)]
+
+    def model(self, name: str | None = None) -> Model:
+        """Return the version of this name, or the current one."""
+        for each in reversed(self.models):
+            if name in (None, each.name):
+                return each
+        names = listed((each.name for each in self.models), 12)
+        raise InputError(f"The project has no model called {quoted(name)}. It has {names}.")
+
+    def options(self, model: Model) -> Options:
+        # A batch comes after the model was trained.
+        return Options(None, self.class_mix, self.positive_class, model.decision_threshold, False)
 
 
 @dataclass(frozen=True)
@@ -41,8 +104,12 @@ class Result:
 
     metrics: dict[str, Quantity]
     advice: Advice
-    alerts: tuple[Literal["fall", "investigate"], ...]
+    alerts: tuple[Cause, ...] = ()
     """Why it is an alert, if it is one."""
+    fallen: tuple[str, ...] = ()
+    """The watched metrics behind a "fall"."""
+    cautious: dict[str, Quantity] = field(default_factory=dict)
+    """With unrepresentative labels, the estimates moved only as far as those labels prove."""
 
 
 @dataclass(frozen=True)
@@ -52,19 +119,32 @@ class Batch:
     name: str
     rows: int
     added: str
+    """When rows last came to it."""
     start: str | None
     """The period that it was cut from a log as, in a form that sorts by time."""
     temperature: float | None
     feature_shifts: tuple[tuple[str, float], ...]
     notices: tuple[Notice, ...]
     estimate: Result
-    """Made without labels when the batch was added, and never changed."""
+    """Made without its own labels. Only other rows, features or another threshold change it."""
     with_labels: Result | None = None
     labelled: int = 0
     labels_are_random: bool = False
     on_labelled_rows: dict[str, float] = field(default_factory=dict)
     """The metrics of the rows labelled so far, while they do not stand for the batch."""
+    model: str = FIRST_MODEL
+    period: str | None = None
+    """The length of the period that begins at `start`."""
+    time: str | None = None
+    """`start`, or else the first day in its rows or its name."""
+    sources: tuple[str, ...] = ()
+    """The files or names that its rows came under."""
+    copy_of: str | None = None
+    """The batch that had exactly the scores of the rows that came last."""
+    uncorrected: dict[str, Quantity] = field(default_factory=dict)
+    """The estimates that earlier batches' labels corrected, as they were before."""
     digest: str = ""
+    """Of the scores of the rows that came last."""
     rows_file: int = 0
     labels_file: int | None = None
     weights_file: int | None = None
@@ -85,45 +165,51 @@ class Batch:
     def alert(self) -> bool:
         return bool(self.latest.alerts)
 
+    @property
+    def measured(self) -> bool:
+        return self.metrics["accuracy"].measured
+
+    @property
+    def label_free(self) -> dict[str, Quantity]:
+        """The estimates that no label has reached, not even an earlier batch's."""
+        return self.estimate.metrics | self.uncorrected
+
     def as_estimated(self) -> "Batch":
-        """Return the record as it was before any label came."""
+        """Return the record as it was before any of its labels came."""
         return replace(self, with_labels=None, labelled=0, on_labelled_rows={})
 
 
-def settings_from(record: Mapping[str, Any], version: int) -> Settings:
-    """Raise LookupError, TypeError or ValueError unless the record is sound."""
-    settings = validated(Settings, _with_schema(record) if version == 1 else record)
-    if not settings.source_metrics.keys() <= METRICS.keys():
-        raise ValueError("the reference has an unknown metric")
-    if settings.metric not in settings.source_metrics or "accuracy" not in settings.source_metrics:
-        raise ValueError("the reference lacks a metric")
-    if version == 1:
-        schema = replace(settings.schema, label_kind=label_kind_in(settings.notices))
-        return replace(settings, schema=schema)
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def checked_name(name: object, what: str) -> str:
+    name = str(name).strip()
+    if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
+        raise InputError(
+            f"{quoted(name)} cannot name a {what}. Use 1 to {_LONGEST_NAME} printable characters."
+        )
+    return name
+
+
+def settings_from(record: Mapping[str, Any]) -> Settings:
+    """Raise ValueError unless the record is sound."""
+    settings = validated(Settings, record)
+    if not (settings.watches and settings.models):
+        raise ValueError("it has no model or watches no metric")
+    for model in settings.models:
+        if not model.source_metrics.keys() <= METRICS.keys():
+            raise ValueError("the reference has an unknown metric")
+        if not model.source_metrics.keys() >= {"accuracy", *(w.metric for w in settings.watches)}:
+            raise ValueError("the reference lacks a metric")
     return settings
 
 
-def _with_schema(record: Mapping[str, Any]) -> dict[str, Any]:
-    """Migrate the settings of format 1, which had `class_names` and `reading` for the schema."""
-    reading = record["reading"]
-    schema = {
-        "class_names": record["class_names"],
-        "roles": reading["column_roles"],
-        "score_kind": reading["score_kind"] or reading["found_kind"],
-        "score_kind_stated": reading["score_kind"] is not None,
-        # It took a lone column for the reference's kind of scores, whatever their shape there.
-        "one_column": len(record["class_names"]) == 2,
-        "zero_probability": reading["zero"],
-        "features": reading["features"] or [],
-        "leaks": reading["left_out"],
-    }
-    kept = {key: value for key, value in record.items() if key not in ("class_names", "reading")}
-    return kept | {"schema": schema}
-
-
-def batch_from(record: Mapping[str, Any]) -> Batch:
+def batch_from(record: Mapping[str, Any], settings: Settings) -> Batch:
     """Raise ValueError unless the record is sound."""
     batch = validated(Batch, record)
     if any("accuracy" not in each.metrics for each in (batch.estimate, batch.latest)):
         raise ValueError("a batch lacks its accuracy")
+    if all(batch.model != each.name for each in settings.models):
+        raise ValueError("a batch has an unknown model")
     return batch

@@ -1,7 +1,9 @@
 """A project's labelled rows, and batches read as those were."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +17,14 @@ from transcal_core.data.labels import renumbered
 from transcal_core.data.names import TARGET, TRAIN, VAL
 from transcal_core.data.schema import Schema
 from transcal_core.data.split import Split
-from transcal_core.data.user_array import UserArray
+from transcal_core.data.user_array import UserArray, listed
 from transcal_core.io.loading import Loader, name_of
 from transcal_core.io.options import ReadOptions
 from transcal_core.io.readers.sources import flatten
+from transcal_core.io.splits.assembly import read_fields
 from transcal_core.io.splits.inventory import Inventory
 from transcal_core.io.target_rows import load_target
+from transcal_core.projects.rows import same_rows, with_features
 
 _OWNER = "the project"
 # These speak of target rows, or of weights that were made for some.
@@ -58,9 +62,41 @@ class Reference:
             schema = replace(schema, features=data.feature_names)
         notices = (each for each in data.notices if not each.code.startswith(_NOT_OF_THE_REFERENCE))
         has_training = training.logits is not None or training.features is not None
+        # The other columns are kept, so that they can be made features later.
+        columns = data.source_val_columns if data is source else _other_columns(source, options)
+        fits = columns is not None and len(columns) == len(data.source_val_labels)
+        validation = replace(data.split(VAL), columns=columns if fits else None)
         return cls(
-            data.split(VAL), training if has_training else None, schema, tuple(notices), data.name
+            validation, training if has_training else None, schema, tuple(notices), data.name
         )
+
+    def with_features(self, names: Sequence[str]) -> "Reference":
+        """Return the reference with these of its columns as the features."""
+        validation = with_features(self.validation, names, "the reference")
+        roles = {
+            column: role
+            for column, role in self.schema.roles.items()
+            if role != "features" and column not in names
+        }
+        schema = replace(self.schema, roles=roles, features=tuple(names), leaks=())
+        # Training features would no longer match the validation rows'.
+        training = self.training and replace(self.training, features=None)
+        training = None if training is None or training.logits is None else training
+        changed = replace(self, validation=validation, training=training, schema=schema)
+        if leaks := [name for name in names if name not in changed.alone().feature_names]:
+            raise InputError(f"{listed(leaks)} cannot be a feature: it gives the labels away.")
+        return changed
+
+    def has_scores_of(self, rows: Split) -> bool:
+        ours, theirs = (np.sort(each.logits, axis=0) for each in (self.validation, rows))
+        return ours.shape == theirs.shape and bool(same_rows(Split(ours), Split(theirs)).all())
+
+    def refuse_itself(self, batch: NewRows) -> None:
+        if self.has_scores_of(batch.rows):
+            raise InputError(
+                f"{batch.name} has the scores of the project's reference, so it would only be "
+                "compared with itself. Add new rows."
+            )
 
     def beside(self, rows: Split, name: str, weights: Floats | None = None) -> ShiftData:
         """Return the reference as the source, and these rows as the target."""
@@ -137,3 +173,11 @@ class Reference:
             raise InputError(
                 f"{name} lacks the reference's features, or they are all blank. Add them."
             )
+
+
+def _other_columns(source: object, options: ReadOptions) -> Any:
+    """Return the validation rows' columns that have no role, read as a target's are; or None."""
+    with suppress(InputError), Inventory(flatten([source]), options, only=VAL) as found:
+        slots = {s.replace(VAL, TARGET): p for s, p in found.slots.items() if s.startswith(VAL)}
+        return read_fields(slots, ("logits", "labels", "features", "weights"), [])["target_columns"]
+    return None

@@ -1,20 +1,20 @@
-"""What is said of a batch: its estimate, what labels make of it, and whether it is an alert."""
+"""What is said of a batch: its estimate, and what labels make of it."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
-from typing import Literal
 
-from transcal_core.analysis.advice import TOO_FEW_ROWS
+import numpy as np
+
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.feature_shifts import feature_shifts
-from transcal_core.analysis.metric_table import METRICS
 from transcal_core.analysis.quantity import Quantity
+from transcal_core.base.confusion import metric_bounds
+from transcal_core.base.intervals import Interval, with_known_rows
 from transcal_core.base.notices import Notice
-from transcal_core.data.names import natural_key
 from transcal_core.data.target_labels import nearly_all, not_a_random_sample
-from transcal_core.projects.records import Batch, Result, Settings
+from transcal_core.projects.past_errors import corrected
+from transcal_core.projects.records import Batch, Result
 
 _KEPT_SHIFTS = 10
 HISTORY = ("name", "added", "rows", "labelled", "alert", "temperature")
@@ -29,53 +29,74 @@ def defined(metrics: Mapping[str, Quantity]) -> dict[str, Quantity]:
     }
 
 
-def result_of(analysis: Analysis, settings: Settings) -> Result:
-    metrics, advice, name = defined(analysis.metrics), analysis.advice, settings.metric
-    alerts: list[Literal["fall", "investigate"]] = []
-    if name in metrics:
-        now, level = analysis.cautious_metrics[name], settings.source_metrics[name].value
-        values = [now.value]
-        if any(reason.code == TOO_FEW_ROWS for reason in advice.reasons):
-            # So few rows alert only if the whole interval has fallen.
-            values += now.interval
-        fall = min(METRICS[name].worsening(level, each) for each in values)
-        # Without the rounding, 0.9 - 0.85 would exceed 0.05.
-        if round(fall, 12) > settings.tolerance:
-            alerts.append("fall")
-    if advice.action == "investigate":
-        alerts.append("investigate")
-    return Result(metrics, advice, tuple(alerts))
-
-
-def estimated(name: str, start: str | None, analysis: Analysis, settings: Settings) -> Batch:
-    """Return a new batch's record, which no target label has reached."""
-    blind = analysis.without_labels()
+def estimated(batch: Batch, analysis: Analysis, earlier: Sequence[Batch]) -> Batch:
+    """Return the record with an estimate that none of its own labels has reached."""
+    blind, rows = analysis.without_labels(), len(analysis.data.target_logits)
     moved = [(each.feature, each.size) for each in feature_shifts(blind.data) if each.moved]
-    return Batch(
-        name=name,
-        rows=len(blind.data.target_logits),
-        added=datetime.now(UTC).isoformat(timespec="seconds"),
-        start=start,
+    metrics = defined(blind.metrics)
+    better = corrected(metrics, rows, [(each.label_free, each.metrics) for each in earlier])
+    return replace(
+        batch,
+        rows=rows,
         temperature=blind.chosen.temperature_,
         feature_shifts=tuple(moved[:_KEPT_SHIFTS]),
-        notices=(),
-        estimate=result_of(blind, settings),
+        estimate=Result(metrics | better, blind.advice),
+        uncorrected={name: metrics[name] for name in better},
     )
+
+
+def labelled(batch: Batch, analysis: Analysis) -> Batch:
+    """Return the record with all of the labels that `analysis` has."""
+    if not analysis.labels:
+        return replace(batch.as_estimated(), labels_are_random=False)
+    metrics, cautious = defined(analysis.metrics), {}
+    if analysis.labels.unrepresentative:
+        cautious = {name: analysis.cautious_metrics[name] for name in metrics}
+    if not analysis.has_labels:
+        # The rows without a label keep the correction by earlier batches.
+        unknown, bounds = 1 - len(analysis.labels) / batch.rows, _proven(analysis)
+        for name in batch.uncorrected.keys() & metrics.keys():
+            then, now = batch.estimate.metrics[name], metrics[name]
+            value = now.value + unknown * (then.value - batch.uncorrected[name].value)
+            found = with_known_rows(
+                (then.value, then.interval), (value, (value, value)), bounds[name]
+            )
+            metrics[name] = replace(now, value=found[0], interval=found[1])
+            cautious[name] = then.within(bounds[name])
+    return replace(
+        batch,
+        labelled=len(analysis.labels),
+        labels_are_random=analysis.data.labels_are_random,
+        with_labels=Result(metrics, analysis.advice, cautious=cautious),
+        on_labelled_rows=analysis.on_labelled_rows,
+    )
+
+
+def _proven(analysis: Analysis) -> dict[str, Interval]:
+    """Return the range of each metric over all values of the missing labels."""
+    known, predictions = analysis.labels, analysis.scores(analysis.chosen).prediction
+    rows, right = len(predictions), int((predictions[known.rows] == known.labels).sum())
+    if not analysis.is_binary or (split := analysis.binary_split()).known is None:
+        return {"accuracy": (right / rows, 1 - (len(known) - right) / rows)}
+    positive, has_label = np.zeros((2, rows), bool)
+    positive[split.known[0]], has_label[split.known[0]] = split.known[1], True
+    return metric_bounds(split.log_odds, positive, has_label, predictions == split.positive)
 
 
 def label_notices(batch: Batch) -> tuple[Notice, ...]:
     return (not_a_random_sample(batch.labelled, batch.rows),) if batch.on_labelled_rows else ()
 
 
-def labelled(batch: Batch, analysis: Analysis, settings: Settings) -> Batch:
-    """Return the record with all of the labels that `analysis` has."""
-    return replace(
-        batch,
-        labelled=len(analysis.labels),
-        labels_are_random=analysis.data.labels_are_random,
-        with_labels=result_of(analysis, settings),
-        on_labelled_rows=analysis.on_labelled_rows,
+def correction_notices(batch: Batch) -> tuple[Notice, ...]:
+    """Say why the history's estimate differs from that of the batch alone."""
+    if batch.measured or "accuracy" not in batch.uncorrected:
+        return ()
+    message = (
+        "The project's history corrects this batch's estimates by earlier batches' labels, which "
+        f"takes accuracy from about {batch.uncorrected['accuracy'].value:.0%} to about "
+        f"{batch.estimate.metrics['accuracy'].value:.0%}. Other figures are of this batch alone."
     )
+    return (Notice("corrected-by-earlier-labels", message, level="info"),)
 
 
 def interval_held(batch: Batch, metric: str) -> bool | None:
@@ -98,13 +119,3 @@ def history_row(batch: Batch) -> dict[str, object]:
         row |= {name: each.value, f"{name}_basis": each.basis}
         row |= {f"{name}_low": each.interval[0], f"{name}_high": each.interval[1]}
     return row | {f"{name}_estimate": each.value for name, each in batch.estimate.metrics.items()}
-
-
-def oldest_first(batches: Sequence[Batch]) -> tuple[Batch, ...]:
-    """Keep the order of adding, but put the periods of logs in the order of time."""
-    dated = iter(sorted((each for each in batches if each.start), key=_time))
-    return tuple(next(dated) if each.start else each for each in batches)
-
-
-def _time(batch: Batch) -> str:
-    return natural_key(batch.start or "")

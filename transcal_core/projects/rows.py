@@ -1,7 +1,9 @@
-"""Compare the rows of batches, and store them as Parquet."""
+"""Compare and join the rows of batches, and store them as Parquet."""
 
 import hashlib
 import io
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,11 +12,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from transcal_core.base.arrays import Ints
+from transcal_core.base.arrays import Bools, Ints
+from transcal_core.base.errors import InputError
+from transcal_core.data import UNKNOWN_LABEL
 from transcal_core.data.split import Split
 from transcal_core.data.tables.cells import as_series
 from transcal_core.data.tables.frames import as_column
 from transcal_core.data.tables.ids import as_ids
+from transcal_core.data.user_array import listed
 from transcal_core.io.readers.file import File
 from transcal_core.io.readers.limits import Budget
 from transcal_core.io.readers.read_arrow import read_parquet
@@ -41,12 +46,85 @@ def positions_in(rows: Split, other: Split) -> Ints | None:
         return None
     orders = [_order(each) for each in (rows, other)]
     ours, theirs = rows.take(orders[0]), other.take(orders[1])
-    if ids_of(ours) != ids_of(theirs) or not _alike(ours.logits, theirs.logits):
-        return None
-    if not _alike(ours.features, theirs.features):
+    if ids_of(ours) != ids_of(theirs) or not same_rows(ours, theirs).all():
         return None
     positions: Ints = orders[1][np.argsort(orders[0])]
     return positions
+
+
+def same_rows(ours: Split, theirs: Split, columns: bool = False) -> Bools:
+    """Say of each pair of rows whether their scores and features agree, but for rounding.
+
+    With `columns`, the other columns of `theirs` must agree too.
+    """
+    same = np.ones(len(ours.logits), bool) & _alike(ours.logits, theirs.logits)
+    same &= _alike(ours.features, theirs.features)
+    if columns and theirs.columns is not None:
+        same &= _alike(theirs.columns.drop(columns=theirs.id_column or []), ours.columns)
+    return same
+
+
+def labels_of(rows: Split) -> Ints:
+    return np.full(len(rows.logits), UNKNOWN_LABEL) if rows.labels is None else rows.labels
+
+
+def joined(every: Sequence[Split], names: Sequence[str]) -> Split:
+    """Return rows end to end. A column that some of them lack is blank there."""
+    every = [rows for rows in every if len(rows.logits)] or every[:1]
+    if len(every) == 1:
+        return every[0]
+    if len({(r.id_column is None, getattr(r.passes, "shape", ())[1:]) for r in every}) > 1:
+        raise InputError(
+            f"{listed(names)} differ in their columns: some lack ids or dropout passes."
+        )
+    if name := every[0].id_column:
+        same_type = len({str(rows.columns[rows.id_column].dtype) for rows in every}) == 1
+        every = [_with_id_column(rows, name, as_text=not same_type) for rows in every]
+
+    def stacked(parts: list[Any]) -> Any:
+        if not any(isinstance(part, pd.DataFrame) for part in parts):
+            return None if parts[0] is None else np.concatenate(parts)
+        frames = [
+            pd.DataFrame(part, pd.RangeIndex(len(rows.logits)))
+            for part, rows in zip(parts, every, strict=True)
+        ]
+        categories = dict.fromkeys(frames[0].select_dtypes("category"), "category")
+        return pd.concat(frames, ignore_index=True).astype(categories)
+
+    unlabelled = all(rows.labels is None for rows in every)
+    return replace(
+        every[0],
+        labels=None if unlabelled else np.concatenate([labels_of(rows) for rows in every]),
+        **{
+            key: stacked([getattr(rows, key) for rows in every])
+            for key in ("logits", "features", "passes", "columns")
+        },
+    )
+
+
+def _with_id_column(rows: Split, name: str, as_text: bool) -> Split:
+    ids = ids_of(rows).to_pandas() if as_text else rows.columns[rows.id_column]
+    columns = rows.columns if name == rows.id_column else rows.columns.drop(columns=rows.id_column)
+    return replace(rows, columns=columns.assign(**{name: ids}), id_column=name)
+
+
+def with_features(rows: Split, names: Sequence[str], owner: str) -> Split:
+    """Return the rows with these columns as their features, and the others as extra columns."""
+    if rows.features is not None and not isinstance(rows.features, pd.DataFrame):
+        raise InputError(
+            f"The features of {owner} have no names, so they cannot be chosen by name."
+        )
+    tables = [each for each in (rows.columns, rows.features) if each is not None]
+    every = {name: column for table in tables for name, column in table.items()}
+    offered = [name for name in every if name != rows.id_column]
+    if lacking := [name for name in names if name not in offered]:
+        raise InputError(
+            f"The project holds no column {listed(lacking)} for {owner}. It holds "
+            f"{listed(offered, 12) or 'none but the scores'}."
+        )
+    features = {name: every.pop(name) for name in names}
+    frames = [pd.DataFrame(each) if each else None for each in (features, every)]
+    return replace(rows, features=frames[0], columns=frames[1])
 
 
 def _order(rows: Split) -> Ints:
@@ -121,12 +199,27 @@ def _as_numpy(column: Any) -> Any:
     return column.to_numpy()
 
 
-def _alike(ours: Any, theirs: Any) -> bool:
+def _alike(ours: Any, theirs: Any) -> Any:
+    """Return one boolean a row, or one for all."""
+    if isinstance(ours, pd.DataFrame) and isinstance(theirs, pd.DataFrame):
+        same = True
+        for name in ours:
+            same &= name in theirs and _alike(ours[name], theirs[name])
+        return same
     if ours is None or theirs is None or ours.shape != theirs.shape:
         return ours is theirs
-    if isinstance(ours, pd.DataFrame) and isinstance(theirs, pd.DataFrame):
-        return all(name in theirs and _alike(ours[name], theirs[name]) for name in ours)
     ours, theirs = np.asarray(ours), np.asarray(theirs)
     if ours.dtype.kind in "fiu" and theirs.dtype.kind in "fiu":
-        return bool(np.allclose(ours, theirs, 1e-4, 1e-5, equal_nan=True))
-    return bool(((ours == theirs) | (pd.isna(ours) & pd.isna(theirs))).all())
+        same = np.isclose(ours, theirs, 1e-4, 1e-5, equal_nan=True)
+    else:
+        same = comparable_text(ours) == comparable_text(theirs)
+    return same.all(axis=tuple(range(1, ours.ndim)))
+
+
+def comparable_text(values: Any) -> Any:
+    """Return values as text that is the same whether they came from Parquet or from CSV."""
+    column = pd.Series(values.ravel())
+    text = column.astype(np.float32 if column.dtype.kind == "f" else object).astype(str)
+    text = text.str.replace(r"[ T]00:00:00(\.0+)?$|\.0$", "", regex=True)
+    text = text.str.replace(r"^(\d{4}-\d\d-\d\d)T", r"\1 ", regex=True)
+    return text.mask(column.isna(), "").to_numpy(object).reshape(values.shape)

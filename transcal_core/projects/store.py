@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import RLock
-from typing import Any
+from typing import Any, NamedTuple
 
 from transcal_core.base.errors import InputError
 from transcal_core.data.user_array import printable
@@ -27,7 +27,7 @@ from transcal_core.io.readers.sources import Upload, members
 FORMAT = 2
 DATABASE = "project.sqlite"
 _APPLICATION = int.from_bytes(b"TCAL", "big")
-_SCHEMA = (
+_TABLES_OF_1 = (
     "CREATE TABLE files (id INTEGER PRIMARY KEY AUTOINCREMENT, bytes INTEGER NOT NULL, "
     "sha256 TEXT NOT NULL)",
     "CREATE TABLE project (id INTEGER PRIMARY KEY, record TEXT NOT NULL, crc32 INTEGER NOT NULL)",
@@ -35,11 +35,32 @@ _SCHEMA = (
     "digest TEXT NOT NULL, record TEXT NOT NULL, crc32 INTEGER NOT NULL)",
     "CREATE INDEX batches_by_digest ON batches (digest)",
 )
+_TABLES_SINCE = (
+    "CREATE TABLE summaries (name TEXT PRIMARY KEY, time TEXT, model TEXT NOT NULL, "
+    "measured INTEGER NOT NULL, low TEXT NOT NULL, high TEXT NOT NULL)",
+    "CREATE TABLE ids (name TEXT PRIMARY KEY, hashes BLOB NOT NULL, crc32 INTEGER NOT NULL)",
+    "CREATE TABLE removed (id INTEGER PRIMARY KEY, record TEXT NOT NULL, crc32 INTEGER NOT NULL)",
+)
 _SQLITES_OWN = {("table", f"sqlite_{name}") for name in ("sequence", "stat1", "stat4")}
 _WAIT_SECONDS = 600
 _NOT_DAMAGE = ("BUSY", "FULL", "IOERR", "READONLY", "CANTOPEN", "PERM", "NOMEM")
 
 Record = dict[str, Any]
+
+
+class Summary(NamedTuple):
+    """What is known of a batch without parsing its record."""
+
+    name: str
+    time: str | None
+    model: str
+    measured: bool
+
+
+class IdSummary(NamedTuple):
+    low: str
+    high: str
+    hashes: bytes
 
 
 def is_project(path: str | os.PathLike[str]) -> bool:
@@ -64,6 +85,7 @@ class Store:
 
     def __init__(self, name: str, folder: Path | None = None, mode: str = "rw") -> None:
         self.name, self.folder = name, folder
+        self.read_only, self.rollbacks = False, 0
         self._memory: dict[str, bytes] = {}
         self._lock = RLock()
         self._written: list[int] = []
@@ -73,8 +95,11 @@ class Store:
             self._db = sqlite3.connect(
                 address, _WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
             )
-            # Spilling would shut readers out for the rest of a long write.
-            self._db.executescript("PRAGMA trusted_schema = OFF; PRAGMA cache_spill = OFF")
+            # Spilling would shut readers out for the rest of a long write. EXTRA syncs the
+            # journal's removal, which must be on disk before a replaced file is deleted.
+            self._db.executescript(
+                "PRAGMA trusted_schema = OFF; PRAGMA cache_spill = OFF; PRAGMA synchronous = EXTRA"
+            )
 
     @classmethod
     def create(cls, name: str, folder: Path | None) -> "Store":
@@ -83,10 +108,16 @@ class Store:
             if folder is not None:
                 (folder / "rows").mkdir()
             store._db.execute(f"PRAGMA application_id = {_APPLICATION}")
-            store._db.execute(f"PRAGMA user_version = {FORMAT}")
-            for statement in _SCHEMA:
+            for statement in _TABLES_OF_1:
                 store._db.execute(statement)
+            store.upgrade()
         return store
+
+    def upgrade(self) -> None:
+        """Add what format 1 lacks. The caller rewrites the records in the same transaction."""
+        self._db.execute(f"PRAGMA user_version = {FORMAT}")
+        for statement in _TABLES_SINCE:
+            self._db.execute(statement)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> "Store":
@@ -155,6 +186,10 @@ class Store:
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[None]:
         """See one state of the project throughout. A write happens whole or not at all."""
+        if write and self.read_only:
+            raise InputError(
+                f"The project {self.name} was opened read-only, so it was not changed."
+            )
         with self._lock, self._explained():
             if self._db.in_transaction:
                 yield
@@ -164,9 +199,10 @@ class Store:
             try:
                 yield
                 if self._written and self.folder is not None:
-                    _sync_folder(self.folder / "rows")
+                    sync_folder(self.folder / "rows")
                 self._db.execute("COMMIT")
             except BaseException:
+                self.rollbacks += 1
                 # Once the lock is gone, these numbers may be another writer's.
                 if self._db.in_transaction:
                     self._remove(self._written)
@@ -175,9 +211,10 @@ class Store:
             # The commit waited for every reader that could still name these.
             self._remove(self._dropped)
 
-    def revision(self) -> int:
-        """Return a number that every write raises."""
-        return int(self._db.execute("SELECT max(id) FROM files").fetchone()[0] or 0)
+    def revision(self) -> tuple[int, ...]:
+        """Return a value that every write changes, whichever process made it."""
+        by_others = self._db.execute("PRAGMA data_version").fetchone()[0]
+        return by_others, self._db.total_changes, self.rollbacks
 
     def write_file(self, content: bytes) -> int:
         row = (len(content), hashlib.sha256(content).hexdigest())
@@ -221,8 +258,6 @@ class Store:
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])
 
     def put_settings(self, record: Record) -> None:
-        """Write settings of the present format, which the project then has."""
-        self._db.execute(f"PRAGMA user_version = {FORMAT}")
         self._db.execute("INSERT OR REPLACE INTO project VALUES (1, ?, ?)", _encoded(record))
 
     def batches(self, column: str | None = None, value: str = "") -> list[Record]:
@@ -231,12 +266,54 @@ class Store:
         rows = self._db.execute(f"SELECT record, crc32 FROM batches {where} ORDER BY id", values)
         return [self._decoded(*row) for row in rows.fetchall()]
 
-    def put_batch(self, name: str, digest: str, record: Record) -> None:
+    def put_batch(self, summary: Summary, digest: str, record: Record) -> None:
         self._db.execute(
             "INSERT INTO batches VALUES (NULL, ?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET "
             "digest = excluded.digest, record = excluded.record, crc32 = excluded.crc32",
-            (name, digest, *_encoded(record)),
+            (summary.name, digest, *_encoded(record)),
         )
+        self._db.execute(
+            "INSERT INTO summaries VALUES (?, ?, ?, ?, '', '') ON CONFLICT (name) DO UPDATE SET "
+            "time = excluded.time, model = excluded.model, measured = excluded.measured",
+            summary,
+        )
+
+    def put_ids(self, name: str, ids: IdSummary) -> None:
+        self._db.execute("UPDATE summaries SET low = ?, high = ? WHERE name = ?", (*ids[:2], name))
+        row = (name, ids.hashes, zlib.crc32(ids.hashes))
+        self._db.execute("INSERT OR REPLACE INTO ids VALUES (?, ?, ?)", row)
+
+    def summaries(self, where: str = "1", *values: object) -> list[Summary]:
+        """Return the summaries that meet a condition in SQL, as their batches were added."""
+        query = f"SELECT name, time, model, measured FROM summaries WHERE {where} ORDER BY rowid"
+        return list(map(Summary._make, self._db.execute(query, values)))
+
+    def hashes_between(self, low: str, high: str) -> Iterator[tuple[str, bytes]]:
+        """Yield the name and the hashed ids of each batch whose ids reach into this range."""
+        for each in self.summaries("high >= ? AND low <= ?", low, high):
+            query = "SELECT hashes, crc32 FROM ids WHERE name = ?"
+            hashes, checksum = self._db.execute(query, (each.name,)).fetchone() or (None, None)
+            if not isinstance(hashes, bytes) or len(hashes) % 4 or zlib.crc32(hashes) != checksum:
+                raise self.damaged("its index of ids has been changed")
+            yield each.name, hashes
+
+    def rename_batch(self, old: str, new: str) -> None:
+        for table in ("batches", "summaries", "ids"):
+            self._db.execute(f"UPDATE {table} SET name = ? WHERE name = ?", (new, old))
+
+    def drop_batch(self, name: str) -> None:
+        for table in ("batches", "summaries", "ids"):
+            self._db.execute(f"DELETE FROM {table} WHERE name = ?", (name,))
+
+    def removed(self) -> dict[int, Record]:
+        rows = self._db.execute("SELECT id, record, crc32 FROM removed ORDER BY id").fetchall()
+        return {number: self._decoded(*rest) for number, *rest in rows}
+
+    def put_removed(self, record: Record) -> None:
+        self._db.execute("INSERT INTO removed VALUES (NULL, ?, ?)", _encoded(record))
+
+    def drop_removed(self, number: int) -> None:
+        self._db.execute("DELETE FROM removed WHERE id = ?", (number,))
 
     def _decoded(self, text: object, checksum: object) -> Record:
         if isinstance(text, str) and zlib.crc32(text.encode()) == checksum:
@@ -261,7 +338,7 @@ class Store:
             # A view or a trigger would run its maker's SQL here.
             schema = self._db.execute("SELECT type, name, sql FROM sqlite_master").fetchall()
             own = {sql for kind, name, sql in schema if sql and (kind, name) not in _SQLITES_OWN}
-            if own != set(_SCHEMA):
+            if own != {*_TABLES_OF_1, *(_TABLES_SINCE if version > 1 else ())}:
                 raise self.damaged("its tables are not those of its format")
             if (found := self._db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise self.damaged(found)
@@ -303,7 +380,7 @@ def _encoded(record: Record) -> tuple[str, int]:
     return text, zlib.crc32(text.encode())
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     """Make new names last through a power cut, where the system allows it."""
     with suppress(PermissionError):
         descriptor = os.open(folder, os.O_RDONLY)

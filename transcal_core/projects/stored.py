@@ -1,71 +1,184 @@
-"""What a store's records and files hold, read back as checked values."""
+"""What a store's records and files hold, as checked values."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from transcal_core.base.arrays import Floats, Ints
+from transcal_core.base.arrays import Bools, Floats, Ints
 from transcal_core.base.errors import InputError
-from transcal_core.base.memo import remembered
+from transcal_core.base.memo import Memo
 from transcal_core.data import UNKNOWN_LABEL
 from transcal_core.data.labels import NONE_OF_THESE
 from transcal_core.data.split import Split
-from transcal_core.projects.records import Batch, Settings, batch_from, settings_from
+from transcal_core.data.target_labels import nearly_all
+from transcal_core.data.user_array import quoted
+from transcal_core.estimation.problem import Problem
+from transcal_core.projects import format_1
+from transcal_core.projects.id_index import batches_with, summary_of
+from transcal_core.projects.order import oldest_first
+from transcal_core.projects.records import Batch, Model, Settings, batch_from, settings_from
 from transcal_core.projects.reference import Reference
-from transcal_core.projects.rows import columns_in, from_parquet, parquet_of, to_parquet
-from transcal_core.projects.store import FORMAT, Store
+from transcal_core.projects.rows import columns_in, from_parquet, ids_of, parquet_of, to_parquet
+from transcal_core.projects.store import FORMAT, IdSummary, Record, Store, Summary
 
 
-def filled(store: Store, settings: Settings, source: Reference) -> Store:
-    """Write a new project's reference and settings."""
-    with store.transaction(write=True):
-        validation = store.write_file(to_parquet(source.validation))
-        training = store.write_file(to_parquet(source.training)) if source.training else None
-        settings = replace(settings, validation_file=validation, training_file=training)
-        store.put_settings(asdict(settings))
-    return store
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A batch's labels, one a row, and how they were drawn."""
+
+    values: Ints
+    sampled: Bools
+    """Whether a random sample could have drawn the row, and did if the row has a label."""
+
+    @classmethod
+    def unknown(cls, rows: int) -> "Labels":
+        return cls(np.full(rows, UNKNOWN_LABEL), np.zeros(rows, bool))
+
+    @property
+    def known(self) -> Bools:
+        return np.not_equal(self.values, UNKNOWN_LABEL)
+
+    @property
+    def are_random(self) -> bool:
+        """Whether they stand for the batch, which rows that joined after the draw can undo."""
+        covered = nearly_all(int(self.sampled.sum()), len(self.values))
+        return bool(covered and self.known.any() and self.sampled[self.known].all())
+
+    def updated(self, values: Ints, drawn: Bools, among: Bools | bool = True) -> "Labels":
+        """Return them with new `values`. `drawn` marks a random sample from the rows `among`."""
+        unlabelled = values == UNKNOWN_LABEL
+        kept = self.sampled & (self.known | unlabelled)
+        return Labels(values, kept | drawn | (unlabelled & among & drawn.any()))
+
+    def take(self, rows: Ints | Bools) -> "Labels":
+        return Labels(self.values[rows], self.sampled[rows])
+
+    def followed_by(self, other: "Labels") -> "Labels":
+        return Labels(np.r_[self.values, other.values], np.r_[self.sampled, other.sampled])
+
+    def same_as(self, other: "Labels") -> bool:
+        return np.array_equal([self.values, self.sampled], [other.values, other.sampled])
 
 
 class Stored:
     def __init__(self, store: Store, max_gb: float | None) -> None:
-        self._store, self._max_gb = store, max_gb
-        with self._checked():
-            self.settings = settings_from(store.settings(), store.version())
+        self.store, self.max_gb = store, max_gb
+        self._settings, self._batches, self._references = Memo(1), Memo(1), Memo(4)
 
-    @remembered
-    def reference(self) -> Reference:
-        each = self.settings
-        validation = self._read(each.validation_file, from_parquet)
-        training = each.training_file and self._read(each.training_file, from_parquet)
-        return Reference(validation, training or None, each.schema, each.notices, each.name)
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Make a change whole or not at all. Format 1 is migrated in the same transaction."""
+        with self.store.transaction(write=True):
+            if self.store.version() < FORMAT:
+                self._migrate()
+            yield
+
+    def _migrate(self) -> None:
+        settings, batches, repeated = self.settings, self.find(), False
+        self.store.upgrade()
+        self.put_settings(settings)
+        for batch in batches:
+            ids = ids_of(self.rows(batch))
+            summary = summary_of(ids)
+            repeated = repeated or any(
+                not set(ids.drop_null().to_pylist()).isdisjoint(ids_of(self.rows(b)).to_pylist())
+                for b in self.holding(summary)
+            )
+            self.put(batch, summary)
+        # Format 1 let ids repeat from batch to batch, and a job that relies on that must go on.
+        self.put_settings(replace(settings, repeated_ids=repeated))
+
+    @property
+    def settings(self) -> Settings:
+        """The settings as they are now."""
+
+        def read() -> Settings:
+            record, old = self.store.settings(), self.store.version() < FORMAT
+            return settings_from(format_1.settings(record) if old else record)
+
+        with self._checked():
+            return self._settings(self.store.revision(), read)
+
+    def put_settings(self, settings: Settings) -> None:
+        self.store.put_settings(asdict(settings))
+
+    def reference(self, model: Model) -> Reference:
+        def read() -> Reference:
+            validation = self._read(model.validation_file, from_parquet)
+            training = model.training_file and self._read(model.training_file, from_parquet)
+            return Reference(validation, training or None, model.schema, model.notices, "")
+
+        found = self._references(("rows", model.validation_file, self.store.rollbacks), read)
+        return replace(found, name=self.settings.name)
+
+    def source_work(self, model: Model) -> Problem:
+        """Return what the analyses of all of a model's batches share."""
+        key = ("work", model.validation_file, self.store.rollbacks)
+        return self._references(key, lambda: Problem(self.reference(model).alone()))
+
+    def write_reference(self, model: Model, source: Reference) -> Model:
+        validation = self.store.write_file(to_parquet(source.validation))
+        training = self.store.write_file(to_parquet(source.training)) if source.training else None
+        return replace(model, validation_file=validation, training_file=training)
+
+    @property
+    def batches(self) -> tuple[Batch, ...]:
+        with self.store.transaction():
+            return self._batches(self.store.revision(), lambda: oldest_first(self.find()))
 
     def find(self, column: str | None = None, value: str = "") -> Sequence[Batch]:
         with self._checked():
-            return [batch_from(record) for record in self._store.batches(column, value)]
+            return self._parsed(self.store.batches(column, value))
 
-    def put(self, batch: Batch) -> None:
-        # An earlier format is migrated in the same transaction as the first change to it.
-        if self._store.version() < FORMAT:
-            self._store.put_settings(asdict(self.settings))
-        self._store.put_batch(batch.name, batch.digest, asdict(batch))
+    def named(self, name: str) -> Batch:
+        if not (found := self.find("name", name)):
+            raise InputError(f"The project has no batch called {quoted(name)}. Check its name.")
+        return found[0]
+
+    def holding(self, ids: IdSummary) -> list[Batch]:
+        """Return every batch that has one of these ids, and rarely another."""
+        return [self.named(name) for name in batches_with(self.store, ids)]
+
+    def removed(self) -> dict[int, Batch]:
+        with self._checked():
+            records = self.store.removed() if self.store.version() == FORMAT else {}
+            return dict(zip(records, self._parsed(list(records.values())), strict=True))
+
+    def _parsed(self, records: Sequence[Record]) -> list[Batch]:
+        if not records:
+            return []
+        settings = self.settings
+        if self.store.version() < FORMAT:
+            records = [format_1.batch(record, settings.metric) for record in records]
+        return [batch_from(record, settings) for record in records]
+
+    def put(self, batch: Batch, ids: IdSummary | None = None) -> None:
+        """Write a batch's record, and its ids if they are new."""
+        summary = Summary(batch.name, batch.time, batch.model, batch.measured)
+        self.store.put_batch(summary, batch.digest, asdict(batch))
+        if ids is not None:
+            self.store.put_ids(batch.name, ids)
 
     def rows(self, batch: Batch) -> Split:
         rows: Split = self._read(batch.rows_file, from_parquet)
         if len(rows.logits) != batch.rows:
-            raise self._store.damaged(f"the rows of {batch.name} are not those of its record")
+            raise self.store.damaged(f"the rows of {batch.name} are not those of its record")
         return rows
 
-    def labels(self, batch: Batch) -> Ints:
+    def labels(self, batch: Batch) -> Labels:
         if batch.labels_file is None:
-            return np.full(batch.rows, UNKNOWN_LABEL)
+            return Labels.unknown(batch.rows)
         with self._checked():
-            labels: Ints = self._read(batch.labels_file, columns_in)["label"].to_numpy()
+            columns = self._read(batch.labels_file, columns_in)
+            labels: Ints = columns["label"].to_numpy()
             if not NONE_OF_THESE <= labels.min() <= labels.max() < len(self.settings.class_names):
                 raise ValueError("a label is no class")
-            return labels.astype(np.int64, casting="safe").reshape(batch.rows)
+            sampled = np.zeros(batch.rows, bool)
+            sampled[:] = columns.get("sampled", batch.labels_are_random)
+            return Labels(labels.astype(np.int64, casting="safe").reshape(batch.rows), sampled)
 
     def weights(self, batch: Batch) -> Floats | None:
         if batch.weights_file is None:
@@ -74,20 +187,25 @@ class Stored:
             weights: Floats = self._read(batch.weights_file, columns_in)["weight"].to_numpy()
         return weights
 
+    def write_labels(self, labels: Labels) -> int | None:
+        if not labels.known.any():
+            return None
+        return self.write_columns(label=labels.values, sampled=labels.sampled)
+
+    def write_columns(self, **columns: Floats | Ints | Bools) -> int:
+        return self.store.write_file(parquet_of(columns))
+
     def _read(self, number: int, parse: Callable[[bytes, float | None], Any]) -> Any:
         with self._checked():
-            return parse(self._store.read_file(number), self._max_gb)
-
-    def write_column(self, name: str, values: Floats | Ints | None) -> int | None:
-        return None if values is None else self._store.write_file(parquet_of({name: values}))
+            return parse(self.store.read_file(number), self.max_gb)
 
     @contextmanager
     def _checked(self) -> Iterator[None]:
         """Read stored values, and call the project damaged if they make no sense."""
-        with self._store.transaction():
+        with self.store.transaction():
             try:
                 yield
             except InputError:
                 raise
             except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-                raise self._store.damaged(f"{type(error).__name__}: {error}") from error
+                raise self.store.damaged(f"{type(error).__name__}: {error}") from error

@@ -7,10 +7,14 @@ from typing import Any
 from transcal_core.analysis.metric_table import METRICS
 from transcal_core.analysis.quantity import Quantity
 from transcal_core.io.late_labels import LabelReport
+from transcal_core.methods.calibrator import Calibrator
+from transcal_core.projects.adding import Added
+from transcal_core.projects.alerts import figures_judged
 from transcal_core.projects.batching import CUT_BY
-from transcal_core.projects.project import Added
-from transcal_core.projects.records import Batch, Result, Settings
+from transcal_core.projects.records import Batch, Model, Result, Settings, StuckFeed
+from transcal_core.projects.refitting import Refit
 from transcal_core.projects.results import history_row, interval_held, label_notices
+from transcal_core.projects.watches import Watch
 from transcal_core.views import formatting
 from transcal_core.views.blocks import Card
 from transcal_core.views.formatting import counted, percent
@@ -29,6 +33,8 @@ BLIND_SPOT = (
     "If the right answers change while the inputs look the same, no estimate can see it: such a "
     "fall shows only once labels come."
 )
+CORRECTED = "Estimates are corrected by how far off they were on the measured batches before."
+_MOVES = {"down": "falls", "up": "rises", "both": "moves"}
 
 
 def no_history(name: str) -> str:
@@ -55,83 +61,132 @@ def _stated(quantity: Quantity) -> str:
     return f"{percent(quantity.value)} ({formatting.basis_in_words(quantity)})"
 
 
-def alert_reason(result: Result, settings: Settings) -> str | None:
-    """Say on one line why a batch is an alert."""
-    metric, reasons = settings.metric, []
-    if "fall" in result.alerts and metric in result.metrics:
-        level, now = settings.source_metrics[metric].value, result.metrics[metric]
-        worse = METRICS[metric].worsening(level, now.value)
-        reasons.append(
-            f"{title_of(metric)} is {_stated(now)}, {_points(worse)} "
-            f"worse than the reference's {percent(level)}; the tolerance is "
-            f"{_points(settings.tolerance)}."
-        )
+def _joined(parts: Sequence[str], word: str = "and") -> str:
+    return f" {word} ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def _fall(watch: Watch, result: Result, batch: Batch, settings: Settings) -> str:
+    name = watch.metric
+    level = settings.model(batch.model).source_metrics[name].value
+    if (now := result.metrics.get(name) or figures_judged(result, batch).get(name)) is None:
+        return f"{title_of(name)} is undefined, because the model flags no row."
+    return (
+        f"{title_of(name)} is {_stated(now)}, {_points(abs(now.value - level))} "
+        f"{'above' if now.value > level else 'below'} the reference's {percent(level)}; the "
+        f"tolerance is {_points(watch.tolerance)}."
+    )
+
+
+def alert_reason(result: Result, batch: Batch, settings: Settings) -> str | None:
+    """Say on one line why a result of this batch is an alert."""
+    fallen = [each for each in settings.watches if each.metric in result.fallen]
+    reasons = [_fall(each, result, batch, settings) for each in fallen]
     if "investigate" in result.alerts:
-        reasons += ["Investigate:", *(each.message for each in result.advice.reasons)]
+        # Labels of one class cannot refute what the estimate found.
+        advice = result.advice if result.advice.action == "investigate" else batch.estimate.advice
+        reasons += ["Investigate:", *(each.message for each in advice.reasons)]
+    if "stuck" in result.alerts:
+        reasons.append(
+            f"The feed may be stuck: the newest rows have exactly the scores of earlier ones, in "
+            f"{batch.copy_of}."
+        )
     return " ".join(" ".join(reasons).split()) or None
 
 
 def batch_line(batch: Batch, settings: Settings) -> str:
-    """Say on one line how a batch fares."""
-    if (reason := alert_reason(batch.latest, settings)) is not None:
+    """Say on one line how a batch fares, on every watched metric."""
+    if (reason := alert_reason(batch.latest, batch, settings)) is not None:
         return f"Alert in {batch.name}: {reason}"
-    metric = settings.metric
-    if metric not in batch.metrics:
-        return f"No alert in {batch.name}, whose {_in_passing(metric)} is undefined."
+    levels = settings.model(batch.model).source_metrics
+    parts = [
+        f"{_in_passing(name)} is {_stated(batch.metrics[name])} against the reference's "
+        f"{percent(levels[name].value)}"
+        if name in batch.metrics
+        else f"{_in_passing(name)} is undefined"
+        for name in (each.metric for each in settings.watches)
+    ]
+    return f"No alert in {batch.name}: {'; '.join(parts)}."
+
+
+def stuck_line(stuck: StuckFeed) -> str:
     return (
-        f"No alert in {batch.name}: {_in_passing(metric)} is {_stated(batch.metrics[metric])}, "
-        f"against the reference's {percent(settings.source_metrics[metric].value)}."
+        f"Alert: the feed may be stuck. {stuck.name} is a copy of rows that the project already "
+        f"holds in {stuck.copy_of}, so nothing was added."
     )
 
 
-def added_line(added: Added, settings: Settings) -> str:
+def added_lines(added: Added, settings: Settings) -> list[str]:
+    if added.stuck_feed:
+        return [stuck_line(added.stuck_feed)]
     line = batch_line(added.batch, settings)
-    return line if added.new else f"{line} The project had these rows already."
+    if 0 < added.joined < added.batch.rows:
+        line += f" It gained {counted(added.joined, 'row')}, and has {added.batch.rows:,}."
+    if added.corrected:
+        line += f" Replaced or moved {counted(added.corrected, 'row')}."
+    if not added.new:
+        line += " The project had these rows already."
+    return [line, *(batch_line(each, settings) for each in added.others)]
+
+
+def removed_line(batch: Batch, verb: str = "Removed") -> str:
+    rows, labels = counted(batch.rows, "row"), counted(batch.labelled, "label")
+    return f"{verb} {batch.name}, with {rows} and {labels}."
 
 
 def reference_line(settings: Settings) -> str:
-    level = settings.source_metrics[settings.metric]
-    return f"On the reference, {_in_passing(settings.metric)} is {_stated(level)}."
+    levels = [(each.metric, settings.source_metrics[each.metric]) for each in settings.watches]
+    parts = [f"{_in_passing(name)} is {percent(level.value)}" for name, level in levels]
+    return f"On the reference, {_joined(parts)} ({formatting.basis_in_words(levels[0][1])})."
 
 
-def headline(batches: Sequence[Batch], settings: Settings) -> str:
-    if not batches:
-        return NO_BATCHES
-    alerts, last, metric = sum(each.alert for each in batches), batches[-1], settings.metric
-    state = "has an alert" if last.alert else "has no alert"
-    if last.advice.action == "investigate":
-        state += ", because something seems wrong that calibration cannot mend"
-    if metric in last.metrics:
-        state += (
-            f". Its {_in_passing(metric)} is {formatting.in_words(last.metrics[metric])}, against "
-            f"{percent(settings.source_metrics[metric].value, 0)} on the reference"
-        )
-    earlier = alerts - last.alert
-    verb = "have an alert" if earlier > 1 else "has an alert"
-    before = f" Of {counted(len(batches) - 1, 'earlier one')}, {earlier or 'none'} {verb}."
-    return f"The latest batch, {last.name}, {state}.{before if len(batches) > 1 else ''}"
+def retrained_line(model: Model, settings: Settings) -> str:
+    return f"New batches now belong to the model {model.name}. {reference_line(settings)}"
+
+
+def calibrator_lines(calibrator: Calibrator, refit: Refit | None) -> list[str]:
+    """Say which calibrator this is, and what speaks for or against using it."""
+    reasons = list(map(str, calibrator.advice_.reasons if calibrator.advice_ else ()))
+    if refit is not None and calibrator.method == refit.calibrator.method:
+        return [f"This calibrator is refitted on the labels of {refit.batch}.", *reasons]
+    why = "No batch is measured yet." if refit is None else refit.advice.reasons[0].message
+    return [f"This calibrator is fitted on the latest batch, without labels. {why}", *reasons]
+
+
+def alert_count(batches: Sequence[Batch]) -> str:
+    return f"Batches with an alert: {sum(each.alert for each in batches):,} of {len(batches):,}."
 
 
 def alert_rule(settings: Settings) -> str:
+    groups: dict[tuple[str, float], list[str]] = {}
+    for each in settings.watches:
+        groups.setdefault((each.direction, each.tolerance), []).append(_in_passing(each.metric))
+    moves = [
+        f"{_joined(names, 'or')} {_MOVES[direction]} by more than {_points(tolerance)}"
+        for (direction, tolerance), names in groups.items()
+    ]
     return (
-        f"A batch is an alert when its {_in_passing(settings.metric)} is more than "
-        f"{_points(settings.tolerance)} worse than the reference's, or the advice is to "
-        "investigate."
+        f"A batch is an alert when {_joined(moves, 'or')} from the reference, and by more than "
+        "sampling error; when something seems wrong that calibration cannot mend; or when it "
+        "repeats earlier rows."
     )
 
 
 def chart_note(batches: Sequence[Batch], settings: Settings) -> str:
     cut = [each.message for each in batches[-1].notices if each.code == CUT_BY]
     notes = [*cut, alert_rule(settings)]
-    if (threshold := settings.decision_threshold) is not None:
-        notes.append(f"Throughout, the model says “{settings.positive_class}” from {threshold:g}.")
+    if any(each.uncorrected for each in batches):
+        notes.append(CORRECTED)
+    for model in settings.models:
+        if (threshold := model.decision_threshold) is not None:
+            subject = f"The model {model.name}" if len(settings.models) > 1 else "The model"
+            notes.append(f"{subject} says “{settings.positive_class}” from {threshold:g}.")
     return " ".join(notes)
 
 
 def cards(batches: Sequence[Batch], settings: Settings, metric: str) -> list[Card]:
     """Return the latest figure, the reference, the alerts and the record of the intervals."""
     level, now, title = (
-        settings.source_metrics[metric],
+        settings.model(batches[-1].model).source_metrics[metric],
         batches[-1].metrics.get(metric),
         title_of(metric),
     )
@@ -150,7 +205,7 @@ def cards(batches: Sequence[Batch], settings: Settings, metric: str) -> list[Car
             f"{title}, reference",
             formatting.figure(level),
             formatting.basis(level),
-            "On the labelled rows that the project was made with.",
+            "On the labelled rows that the latest batch is judged against.",
         ),
         Card(
             "Alerts",
@@ -162,10 +217,16 @@ def cards(batches: Sequence[Batch], settings: Settings, metric: str) -> list[Car
             "The interval held",
             f"{sum(held):,} of {len(held):,}" if held else "–",
             "batches, once labels came" if held else "no batch is fully labelled",
-            f"How often the 90% interval for {_in_passing(metric)}, given without labels, held "
-            "what the labels then measured. This is the record on your own model.",
+            f"How often the 90% interval for {_in_passing(metric)}, given before a batch's own "
+            "labels, held what they then measured. This is the record on your own model.",
         ),
     ]
+
+
+def causes(batch: Batch) -> list[str]:
+    """Name each cause of a batch's alert in a word or two."""
+    others = [each for each in batch.latest.alerts if each != "fall"]
+    return [*map(_in_passing, batch.latest.fallen), *others]
 
 
 def batch_table(batches: Sequence[Batch], settings: Settings, metric: str) -> TextTable:
@@ -177,7 +238,7 @@ def batch_table(batches: Sequence[Batch], settings: Settings, metric: str) -> Te
         elif metric in batch.on_labelled_rows:
             measured = f"({percent(batch.on_labelled_rows[metric])} so far)"
         return [
-            batch.name,
+            batch.name if len(settings.models) == 1 else f"{batch.name} · {batch.model}",
             f"{batch.rows:,}",
             f"{batch.labelled:,}",
             "–"
@@ -186,7 +247,7 @@ def batch_table(batches: Sequence[Batch], settings: Settings, metric: str) -> Te
             measured,
             formatting.number(batch.temperature),
             batch.advice.action,
-            ", ".join(batch.latest.alerts) or ("cleared" if batch.estimate.alerts else "–"),
+            ", ".join(causes(batch)) or ("cleared" if batch.estimate.alerts else "–"),
             ", ".join(name for name, _ in batch.feature_shifts[:2]) or "–",
         ]
 
@@ -201,12 +262,8 @@ def batch_table(batches: Sequence[Batch], settings: Settings, metric: str) -> Te
     )
 
 
-def label_lines(
-    report: LabelReport, before: Sequence[Batch], after: Sequence[Batch], settings: Settings
-) -> list[str]:
+def label_lines(report: LabelReport, changed: Sequence[Batch], settings: Settings) -> list[str]:
     """Say what became of some labels, and of the batches that they changed."""
-    files = {each.name: each.labels_file for each in before}
-    changed = [each for each in after if each.labels_file != files.get(each.name)]
     counts = [f"Added {counted(report.added, 'label')}"]
     if report.corrected:
         counts.append(f"corrected {report.corrected:,}")
@@ -232,17 +289,20 @@ def batch_record(batch: Batch, settings: Settings) -> dict[str, Any]:
         return {
             "metrics": {name: asdict(each) for name, each in found.metrics.items()},
             "alert": bool(found.alerts),
-            "alert_reason": alert_reason(found, settings),
+            "alert_reason": alert_reason(found, batch, settings),
+            "alert_metrics": list(found.fallen),
             "advice": asdict(found.advice),
         }
 
     return {
         "name": batch.name,
+        "model": batch.model,
         "added": batch.added,
         "rows": batch.rows,
         "labelled": batch.labelled,
         **result(batch.latest),
         "estimate": result(batch.estimate),
+        "uncorrected": {name: asdict(each) for name, each in batch.uncorrected.items()} or None,
         "on_labelled_rows": batch.on_labelled_rows or None,
         "interval_held": interval_held(batch, settings.metric),
         "temperature": batch.temperature,
@@ -252,9 +312,23 @@ def batch_record(batch: Batch, settings: Settings) -> dict[str, Any]:
 
 
 def project_record(batches: Sequence[dict[str, Any]], settings: Settings) -> dict[str, Any]:
+    def levels(model: Model) -> dict[str, Any]:
+        return {name: asdict(each) for name, each in model.source_metrics.items()}
+
     return {
+        "name": settings.name,
         "metric": settings.metric,
         "tolerance": settings.tolerance,
-        "source_metrics": {name: asdict(each) for name, each in settings.source_metrics.items()},
+        "watches": [asdict(each) for each in settings.watches],
+        "source_metrics": levels(settings.model()),
+        "models": [
+            {
+                "name": m.name,
+                "decision_threshold": m.decision_threshold,
+                "source_metrics": levels(m),
+            }
+            for m in settings.models
+        ],
+        "stuck_feed": settings.stuck_feed and asdict(settings.stuck_feed),
         "batches": list(batches),
     }

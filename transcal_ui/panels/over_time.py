@@ -1,23 +1,25 @@
 """A project's batches: the answer, the charts and the table. A click opens a batch."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 
 import streamlit as st
 from streamlit.errors import StreamlitAPIException
 
+from transcal_core.base.errors import InputError
 from transcal_core.demos import DEMOS
-from transcal_core.io.readers.sources import Upload
 from transcal_core.projects.project import Project
 from transcal_core.projects.records import Batch
 from transcal_core.views import history
 from transcal_core.views.sections import history as section
 from transcal_ui import show
 from transcal_ui.view import View
+from transcal_ui.workspace import Workspace
 
-_DEMOS_WITH_TIMES = ("covid", "digits-sites")
-_TABLE_ROWS, _ALERT_LINES = 25, 3
+_DEMOS_WITH_TIMES = ("churn", "covid")
+_TABLE_ROWS, _POLL_SECONDS = 25, 5
 
 
 def examples(view: View) -> None:
@@ -28,18 +30,26 @@ def examples(view: View) -> None:
 
 
 def draw(view: View, project: Project) -> None:
-    batches, fixed = project.batches, project.settings
+    revision, batches, fixed = project.revision, project.batches, project.settings
     if view.dataset.project is not None:
         _follow(view, project, batches)
     if view.dataset.data.target_labels is not None and not view.settings.labels:
         batches = tuple(each.as_estimated() for each in batches)
-    metric = view.settings.metric if view.settings.metric in fixed.source_metrics else fixed.metric
-    show.blocks(section.answer(batches, fixed, metric))
+    metric = view.settings.metric if view.settings.metric in fixed.metrics else fixed.metric
+    opening, *rest = section.answer(batches, fixed, metric)
+    show.blocks([opening])
+    if project.folder is not None:
+        show.caption(
+            f"{fixed.name}, read at {datetime.now(UTC):%H:%M:%S UTC on %Y-%m-%d}. What a job adds "
+            "shows here within seconds."
+        )
+        _watch(view.workspace, revision)
+    show.blocks(rest)
     if not batches:
         return
     st.segmented_control(
         "Metric. Click a batch in the chart to open it on the other pages.",
-        list(fixed.source_metrics),
+        fixed.metrics,
         required=True,
         format_func=lambda name: show.plain(history.title_of(name)),
         **view.bind("metric", shown=metric),
@@ -68,18 +78,31 @@ def _table(view: View, project: Project, batches: Sequence[Batch], metric: str) 
 
 def _open(view: View, project: Project, batch: Batch) -> None:
     if view.dataset.project is None:
-        # A copy, so that what is added to it does not show in the data set's own history.
-        project = Project.unpack(Upload(project.settings.name, project.pack()))
-    view.workspace.show_batch(project, batch)
+        view.workspace.show_period(project, batch)
+    else:
+        view.workspace.show_batch(project, batch)
     # A page that is run as a script of its own has no other to go to.
     with suppress(StreamlitAPIException):
         st.switch_page("app.py")
 
 
+@st.fragment(run_every=_POLL_SECONDS)
+def _watch(space: Workspace, revision: Hashable) -> None:
+    """Draw the page again once a job has changed the project."""
+    project = space[space.active].project if space.active in space.keys else None
+    with suppress(InputError):
+        if project is None or project.revision == revision:
+            return
+    st.rerun()
+
+
 def _follow(view: View, project: Project, batches: Sequence[Batch]) -> None:
-    """Bring the open batch up to date with what a job has added to it."""
-    shown = view.dataset.batch
-    same = (each for each in reversed(batches) if shown is None or each.name == shown.name)
-    if (now := next(same, shown)) != shown:
+    """Bring the open batch up to date. Whoever was on the latest batch gets the new latest."""
+    shown, latest = view.dataset.batch, next(reversed(batches), None)
+    key, name = f"latest-batch-{view.workspace.active}", shown and shown.name
+    was_latest = st.session_state.get(key) == name and not view.workspace.work().steps
+    st.session_state[key] = latest and latest.name
+    now = latest if was_latest else next((b for b in batches if b.name == name), latest)
+    if now != shown:
         view.workspace.show_batch(project, now)
         st.rerun()

@@ -1,45 +1,46 @@
 """Saving, downloading and opening a project, and adding to it. No path is ever asked for."""
 
 import re
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
-from transcal_core.base.errors import InputError
-from transcal_core.base.notices import Notice, merge_notices
+from transcal_core.base.notices import merge_notices
 from transcal_core.io.readers.sources import Upload
-from transcal_core.projects.from_data import as_project
+from transcal_core.projects.from_data import as_project, periods_offered
 from transcal_core.projects.project import Project
-from transcal_core.projects.records import DEFAULT_TOLERANCE
+from transcal_core.projects.results import defined
+from transcal_core.projects.watches import watches_of
 from transcal_core.views import history
+from transcal_core.views.blocks import Callout
 from transcal_ui import show
-from transcal_ui.shelf import SHELF, keep_minutes
+from transcal_ui.panels import project_changes
+from transcal_ui.panels.project_forms import Said, attempt, form_key, show_outcome, uploads
+from transcal_ui.shelf import keep_minutes
 from transcal_ui.view import View
 from transcal_ui.workspace import Workspace
 
-Said = tuple[list[str], Sequence[Notice]]
 _PERIODS = ("day", "week", "month")
-_MOST_LINES = 8
 
 
 def draw(view: View) -> None:
     space, project = view.workspace, view.dataset.project
     show.heading("Keep it as a project" if project is None else "This project")
+    show_outcome()
     if project is None:
         _save(view)
     else:
         _download(space, project)
-        for cell, form in zip(show.grid("pair", "add", 2), (_add_batch, _add_labels), strict=True):
-            with cell:
-                form(space, project)
-    lines, notices = st.session_state.pop("project-said", ([], ()))
-    if lines:
-        st.info("  \n".join(map(show.plain, lines[-_MOST_LINES:])))
-    show.notices(notices)
-    if (file := st.file_uploader("Open a project (.zip)", key=_key("open"))) is not None:
-        _attempt(lambda: open_project(space, Upload(file.name, file.getvalue())))
+        if not project.read_only:
+            forms = (_add_batch, _add_labels)
+            for cell, form in zip(show.grid("pair", "add", 2), forms, strict=True):
+                with cell:
+                    form(space, project)
+            project_changes.draw(project)
+        _calibrator(space, project)
+    if (file := st.file_uploader("Open a project (.zip)", key=form_key("open"))) is not None:
+        attempt(lambda: open_project(space, Upload(file.name, file.getvalue())))
 
 
 def open_project(space: Workspace, upload: Upload) -> Said:
@@ -58,22 +59,44 @@ def _save(view: View) -> None:
     analysis = view.dataset.analysis(
         replace(work, settings=replace(work.settings, labels=True, sample=True))
     )
-    with st.form("save", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        metric = st.selectbox(
-            "Alert on", list(analysis.source_metrics), format_func=history.title_of, width=180
-        )
-        points = st.number_input(
-            "Tolerance, in points", 0.0, 99.0, 100 * DEFAULT_TOLERANCE, 1.0, "%g", width=180
-        )
+    usual = watches_of(None, None, defined(analysis.source_metrics))
+    periods, period = periods_offered(analysis), None
+    with st.form("save", border=False):
+        with st.container(horizontal=True):
+            name = st.text_input("Project name", placeholder=view.dataset.data.name)
+            if periods:
+                period = st.selectbox(
+                    "One batch for",
+                    [*periods, "all"],
+                    format_func=lambda each: "All rows" if each == "all" else f"Each {each}",
+                )
+            batch = st.text_input("Batch name", placeholder="If all rows are one batch")
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            metrics = st.multiselect(
+                "Watch",
+                list(defined(analysis.source_metrics)),
+                [each.metric for each in usual],
+                format_func=history.title_of,
+            )
+            points = st.number_input(
+                "Tolerance, in points", 0.0, 99.0, 100 * usual[0].tolerance, 1.0, "%g", width=180
+            )
         saved = st.form_submit_button("Save as a project", type="primary")
 
     def save() -> Said:
-        project = as_project(analysis, metric=metric, tolerance=points / 100)
+        project = as_project(
+            analysis,
+            None if period == "all" else period,
+            batch.strip() or None,
+            name=name.strip() or None,
+            metric=metrics,
+            tolerance=points / 100,
+        )
         view.workspace.show_batch(project, project.latest)
         return ["Saved as a project, in memory. Download it to keep it."], ()
 
     if saved:
-        _attempt(save)
+        attempt(save)
 
 
 def _download(space: Workspace, project: Project) -> None:
@@ -81,6 +104,11 @@ def _download(space: Workspace, project: Project) -> None:
         show.caption(
             f"It is in memory only, until {keep_minutes():g} minutes after its last tab is closed. "
             "Download it to keep it: open the zip here, or unpack it for the project commands."
+        )
+    elif project.read_only:
+        show.caption(
+            "It is read-only here, because other machines can reach this dashboard. To change it "
+            "here, start the dashboard with --allow-changes."
         )
     else:
         show.caption("What you add here is saved in the folder that the dashboard was started on.")
@@ -95,27 +123,28 @@ def _download(space: Workspace, project: Project) -> None:
 
 
 def _add_batch(space: Workspace, project: Project) -> None:
-    with st.form(_key("batch")):
+    with st.form(form_key("batch")):
         files = st.file_uploader("A batch of scores, or a log", accept_multiple_files=True)
         name = st.text_input("Name", placeholder="The file's name")
         with st.container(horizontal=True):
             by = st.text_input("Or cut it by this date column", placeholder="date")
             period = st.selectbox("Into one batch a", _PERIODS, 1, width=130)
+        overwrite = st.checkbox("Correct the dates, scores or labels of rows that it holds")
         submitted = st.form_submit_button("Add the batch")
 
     def add() -> Said:
         options: dict[str, Any] = {"name": name.strip() or None, "by": by.strip() or None}
-        added = project.add(*_uploads(files, project), period=period, **options)
+        added = project.add(*uploads(files, project), period=period, overwrite=overwrite, **options)
         space.show_batch(project, added[-1].batch)
-        lines = [history.added_line(each, project.settings) for each in added]
+        lines = [line for each in added for line in history.added_lines(each, project.settings)]
         return lines, merge_notices(*(each.notices for each in added))
 
     if submitted:
-        _attempt(add)
+        attempt(add)
 
 
 def _add_labels(space: Workspace, project: Project) -> None:
-    with st.form(_key("labels")):
+    with st.form(form_key("labels")):
         files = st.file_uploader("Labels: an id and a label a row", accept_multiple_files=True)
         names = [each.name for each in reversed(project.batches)]
         batch = st.selectbox("For the batch", names, None, placeholder="Whichever has the id")
@@ -124,36 +153,23 @@ def _add_labels(space: Workspace, project: Project) -> None:
         submitted = st.form_submit_button("Add the labels")
 
     def add() -> Said:
-        before = project.batches
         report = project.add_labels(
-            *_uploads(files, project), batch=batch, random=random, overwrite=overwrite
+            *uploads(files, project), batch=batch, random=random, overwrite=overwrite
         )
-        return history.label_lines(
-            report, before, project.batches, project.settings
-        ), report.notices
+        changed = [project.batch(name) for name in report.changed]
+        return history.label_lines(report, changed, project.settings), report.notices
 
     if submitted:
-        _attempt(add)
+        attempt(add)
 
 
-def _uploads(files: Sequence[Any] | None, project: Project) -> list[Upload]:
-    if not files:
-        raise InputError("Choose a file first, and wait until it has been sent.")
-    if project.folder is None:
-        SHELF.check_room(sum(file.size for file in files))
-    return [Upload(file.name, file.getvalue()) for file in files]
-
-
-def _key(name: str) -> str:
-    return f"project-{name}-{st.session_state.get('project-changes', 0)}"
-
-
-def _attempt(change: Callable[[], Said]) -> None:
-    """Make a change and draw the page afresh, with empty boxes; or say why not."""
-    try:
-        st.session_state["project-said"] = change()
-    except InputError as error:
-        show.error(error)
-        return
-    st.session_state["project-changes"] = st.session_state.get("project-changes", 0) + 1
-    st.rerun()
+def _calibrator(space: Workspace, project: Project) -> None:
+    with (box := show.details("The calibrator to use now")):
+        if not box.open:
+            return
+        if project.check().latest is None:
+            show.caption("There is one once the current model has a batch.")
+            return
+        show.blocks([Callout(history.calibrator_lines(project.calibrator(), project.refit()))])
+        content = space.later(lambda it, _: it.project and it.project.calibrator().to_json())
+        show.download("Download the calibrator", content, "calibrator.json", "application/json")

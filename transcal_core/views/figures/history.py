@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import plotly.graph_objects as go
 
-from transcal_core.analysis.metric_table import METRICS
 from transcal_core.projects.records import Batch, Settings
 from transcal_core.views.figures import style
 from transcal_core.views.figures.style import Spec, as_text
@@ -25,13 +25,7 @@ def metric_figure(
     """Draw the estimate made at the time with its band, what labels showed, and the alerts."""
     then = {at: q for at, b in enumerate(batches) if (q := b.estimate.metrics.get(metric))}
     now = {at: q for at, b in enumerate(batches) if (q := b.metrics.get(metric))}
-    span, level = [-0.5, len(batches) - 0.5], settings.source_metrics[metric].value
-    traces = [style.line(span, [level] * 2, "Reference", style.NEUTRAL, hoverinfo="skip")]
-    if metric == settings.metric:
-        limit = level - METRICS[metric].worsening(settings.tolerance, 0)
-        traces.append(
-            style.line(span, [limit] * 2, "Tolerance", style.WRONG, "dot", hoverinfo="skip")
-        )
+    traces, marks = _references(batches, settings, metric)
     series = (
         ("Estimated", {at: q.value for at, q in then.items()}, style.TARGET, "dash", "circle-open"),
         (
@@ -56,8 +50,10 @@ def metric_figure(
     if then:
         traces.insert(0, _band({at: q.interval for at, q in then.items()}))
     traces += [_series(batches, *each) for each in series if each[1]]
-    alerts = {at: q.value for at, q in now.items() if batches[at].alert}
-    if alerts and metric == settings.metric:
+    alerts = {at: q.value for at, q in (then | now).items() if batches[at].alert}
+    if compact:
+        alerts = {at: alerts[at] for at in alerts if metric in batches[at].latest.fallen}
+    if alerts:
         ring = _series(batches, "Alert", alerts, style.WRONG, None, "square-open")
         ring["marker"]["size"] *= 2
         traces.append(ring)
@@ -65,9 +61,45 @@ def metric_figure(
         traces,
         280 if compact else 380,
         showlegend=not compact,
+        **marks,
         xaxis=_batch_axis(batches, 6 if compact else _MOST_TICKS),
         yaxis=style.axis(title_of(metric), tickformat=".1~%"),
     )
+
+
+def _references(
+    batches: Sequence[Batch], settings: Settings, metric: str
+) -> tuple[list[Spec], Spec]:
+    """Return lines for each model's reference and tolerance, and a mark where a model starts."""
+    watches = [each for each in settings.watches if each.metric == metric]
+    offsets = [sign * each.tolerance for each in watches for sign in each.signs]
+    traces: list[Spec] = []
+    starts: dict[str, float] = {}
+    end = -0.5
+    for name, run in groupby(each.model for each in batches):
+        start, end = end, end + len(list(run))
+        starts.setdefault(name, start)
+        level = settings.model(name).source_metrics[metric].value
+        lines = [("Reference", level, style.NEUTRAL, "solid")]
+        lines += [("Tolerance", level + offset, style.WRONG, "dot") for offset in offsets]
+        for kind, y, colour, dash in lines:
+            first = all(each["name"] != kind for each in traces)
+            more: Spec = {"hoverinfo": "skip", "legendgroup": kind, "showlegend": first}
+            traces.append(style.line([start, end], [y, y], kind, colour, dash) | more)
+    starts.setdefault(settings.model().name, end)
+    marks = {name: x for name, x in starts.items() if name != settings.models[0].name}
+    rule = {"type": "line", "yref": "paper", "y0": 0, "y1": 1}
+    label = {"yref": "paper", "y": 1, "yanchor": "top", "showarrow": False}
+    return traces, {
+        "shapes": [
+            rule | {"x0": x, "x1": x, "line": {"color": style.NEUTRAL, "dash": "dash"}}
+            for x in marks.values()
+        ],
+        "annotations": [
+            label | {"x": x, "text": as_text(name), "xanchor": "left" if x < end else "right"}
+            for name, x in marks.items()
+        ],
+    }
 
 
 def temperature_figure(batches: Sequence[Batch]) -> go.Figure:

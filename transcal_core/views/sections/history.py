@@ -4,26 +4,24 @@ from collections.abc import Sequence
 from functools import partial
 
 from transcal_core.projects.records import Batch, Settings
-from transcal_core.views import history
+from transcal_core.projects.status import status_of
+from transcal_core.views import attention, history
 from transcal_core.views.blocks import Block, Callout, Cards, Chart, Columns, Heading, caption, lead
 from transcal_core.views.figures.history import features_figure, metric_figure, temperature_figure
 
-_ALERT_LINES = 3
-
 
 def answer(batches: Sequence[Batch], settings: Settings, metric: str) -> list[Block]:
-    opening = lead(history.headline(batches, settings))
+    """What needs attention now, then the figures of the latest batch."""
+    status = status_of(batches, settings)
+    opening = lead(attention.headline(status, settings))
     if not batches:
         return [opening]
-    return [opening, Cards("history", history.cards(batches, settings, metric))]
+    alerts = [Callout(attention.lines(status, settings), "warning")] if status.alert else []
+    return [opening, *alerts, Cards("history", history.cards(batches, settings, metric))]
 
 
 def over_time(batches: Sequence[Batch], settings: Settings, metric: str) -> list[Block]:
-    """One metric over the batches, the latest alerts, the temperature and the features."""
-    alerts = [each for each in reversed(batches) if each.alert]
-    lines = [history.batch_line(each, settings) for each in alerts[:_ALERT_LINES]]
-    if len(alerts) > len(lines):
-        lines.append(f"And {len(alerts) - len(lines):,} earlier.")
+    """One metric over the batches, the temperature and the features."""
     cells: list[list[Block]] = [
         [
             Heading("The temperature of each batch", "Temperature"),
@@ -36,7 +34,6 @@ def over_time(batches: Sequence[Batch], settings: Settings, metric: str) -> list
     return [
         Chart("history-chart", partial(metric_figure, batches, settings, metric)),
         caption(history.chart_note(batches, settings)),
-        Callout(lines, "warning"),
         Columns("history", cells),
     ]
 
@@ -47,7 +44,7 @@ def other_metrics(batches: Sequence[Batch], settings: Settings, shown: str) -> l
             Heading(history.title_of(name)),
             Chart(name, partial(metric_figure, batches, settings, name, compact=True)),
         ]
-        for name in settings.source_metrics
+        for name in settings.metrics
         if name != shown
     ]
     return [Columns("metrics", cells)]

@@ -1,0 +1,296 @@
+"""Add rows to a project. Each row is held once, and none is ever dropped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from transcal_core.base.arrays import Bools, Ints
+from transcal_core.base.errors import InputError, Option
+from transcal_core.base.notices import Advice, Notice, merge_notices
+from transcal_core.base.progress import announce
+from transcal_core.data import UNKNOWN_LABEL
+from transcal_core.data.split import Split
+from transcal_core.data.target_labels import FEWEST_ROWS
+from transcal_core.data.user_array import quoted
+from transcal_core.projects.analysing import put_labels, put_rows
+from transcal_core.projects.batching import Part
+from transcal_core.projects.id_index import summary_of
+from transcal_core.projects.matching import Match, matches, repeats
+from transcal_core.projects.order import time_of
+from transcal_core.projects.records import Batch, Result, StuckFeed, now
+from transcal_core.projects.results import label_notices
+from transcal_core.projects.rows import digest_of, ids_of, joined, labels_of, same_rows
+from transcal_core.projects.stored import Labels, Stored
+
+_OVERWRITE, _NAME = Option("overwrite"), Option("name")
+_IF_IDS_REPEAT = (
+    "If one id can stand for several rows, as a customer's does, say so with transcal project set "
+    "--repeated-ids yes."
+)
+
+
+@dataclass(frozen=True)
+class Added:
+    """What `add` made of one file or period. The numbers count its rows."""
+
+    batch: Batch
+    notices: tuple[Notice, ...]
+    joined: int = 0
+    corrected: int = 0
+    labelled: int = 0
+    """Held rows to which it brought a label."""
+    stuck_feed: StuckFeed | None = None
+    others: tuple[Batch, ...] = ()
+    """Other batches that it changed."""
+
+    @property
+    def new(self) -> bool:
+        """False if the project had these rows already."""
+        return bool(self.joined or self.corrected)
+
+    @property
+    def alert(self) -> bool:
+        return bool(self.stuck_feed) or any(each.alert for each in (self.batch, *self.others))
+
+
+def add_parts(
+    stored: Stored, parts: Sequence[Part], model: str, overwrite: bool, random: bool
+) -> tuple[Added, ...]:
+    """Add all of the parts, or none."""
+    with stored.writing():
+        if not stored.settings.repeated_ids:
+            parts = [_without_repeats(part) for part in parts]
+            _refuse_shared_ids(parts)
+        adders = [_Adder(stored, part, model, overwrite, random) for part in parts]
+        added = []
+        for done, adder in enumerate(adders):
+            announce(f"Adding {adder.part.name}", done / len(parts))
+            added.append(adder.add())
+        return _with_feed_state(stored, adders, added)
+
+
+def _with_feed_state(
+    stored: Stored, adders: Sequence["_Adder"], added: list[Added]
+) -> tuple[Added, ...]:
+    """Record a stuck feed if nothing was new and the name is, and clear it once rows come."""
+    stuck = stored.settings.stuck_feed
+    if any(each.joined for each in added):
+        stuck = None
+    elif added and not any(each.new or each.labelled for each in added):
+        source, holders = adders[-1].part.source, adders[-1].holders
+        # The periods of a migrated project, and those from memory, have no known source.
+        seen = any(source in (b.name, *b.sources) or (b.start and not b.sources) for b in holders)
+        if source is not None and not seen:
+            stuck = StuckFeed(source, added[-1].batch.name)
+            added[-1] = replace(added[-1], stuck_feed=stuck)
+    if stuck != stored.settings.stuck_feed:
+        stored.put_settings(replace(stored.settings, stuck_feed=stuck))
+    if len(added) == 1:
+        return tuple(added)
+    # A later part may have changed an earlier one's batch, or emptied it.
+    return tuple(
+        replace(each, batch=next(iter(stored.find("name", each.batch.name)), each.batch))
+        for each in added
+    )
+
+
+def _without_repeats(part: Part) -> Part:
+    if not (twice := repeats(part.rows)).any():
+        return part
+    message = f"Rows that {part.name} has more than once, which are held once: {twice.sum():,}."
+    notices = (*part.notices, Notice("repeated-rows", message))
+    return replace(part, rows=part.rows.take(~twice), notices=notices)
+
+
+def _refuse_shared_ids(parts: Sequence[Part]) -> None:
+    """Refuse a log in which an id has two periods: the later row would displace the earlier."""
+    ids = [ids_of(p.rows).drop_null().unique() for p in parts if p.start and p.rows.id_column]
+    if len(ids) > 1 and (twice := sum(map(len, ids)) - len(pa.concat_arrays(ids).unique())):
+        raise InputError(f"{twice:,} rows have an id that another period has too. {_IF_IDS_REPEAT}")
+
+
+class _Adder:
+    """Adds one part."""
+
+    def __init__(self, stored: Stored, part: Part, model: str, overwrite: bool, random: bool):
+        self.stored, self.part, self.model, self.overwrite = stored, part, model, overwrite
+        self.random, self.given = random, labels_of(part.rows)
+        self.holders: list[Batch] = []
+        self.corrected = self.labelled = self.conflicts = 0
+
+    def add(self) -> Added:
+        part, stored = self.part, self.stored
+        home, ids = self._home(), summary_of(ids_of(part.rows))
+        found = matches(stored, part, home, ids)
+        self.holders = [each.batch for each in found]
+        new = np.ones(len(self.given), bool)
+        for match in found:
+            new[match.theirs] = False
+        if home and not part.start and new.any():
+            self._check_same_batch(home)
+
+        labels = Labels.unknown(len(new)).updated(self.given, self._drawn(self.given))
+        leaving, changed = np.zeros(len(new), bool), {}
+        for match in found:
+            moving = self._moves(match.batch)
+            batch, kept = self._update(match, moving)
+            if moving:
+                leaving[match.theirs] = True
+                labels.values[match.theirs], labels.sampled[match.theirs] = (
+                    kept.values,
+                    kept.sampled,
+                )
+            if batch is not None and batch != match.batch:
+                changed[batch.name] = batch
+        if (arriving := new | leaving).any():
+            home = home and changed.get(home.name, home)
+            rows = part.rows if arriving.all() else part.rows.take(arriving)
+            batch, rows, labels = self._extended(home, rows, labels.take(arriving), new)
+            batch = put_rows(stored, batch, rows, labels, ids if rows is part.rows else None)
+        else:
+            most = max(reversed(found), key=lambda each: len(each.theirs)).batch
+            batch = changed.get(most.name, most)
+        changed.pop(batch.name, None)
+        counts = int(new.sum()), self.corrected, self.labelled
+        return Added(batch, self._notices(batch, new), *counts, others=tuple(changed.values()))
+
+    def _home(self) -> Batch | None:
+        """Return the batch that the part's new rows join."""
+        part, stored = self.part, self.stored
+        if not part.start:
+            return next(iter(stored.find("name", part.name)), None)
+        found = stored.store.summaries("time = ? AND model = ?", part.start, self.model)
+        return next(filter(self._is_its_period, (stored.named(b.name) for b in found)), None)
+
+    def _is_its_period(self, batch: Batch) -> bool:
+        return batch.start == self.part.start and batch.period in (None, self.part.period)
+
+    def _check_same_batch(self, home: Batch) -> None:
+        """A named batch grows only by a file that shares rows with it."""
+        if home not in self.holders or home.model != self.model:
+            raise InputError(
+                f"The project has a batch called {quoted(home.name)} with other rows: "
+                f"{home.rows:,}, of which {home.labelled:,} have a label. Replacing it would drop "
+                f"them. Give the new rows another name with {_NAME}, or remove that batch first.",
+                _NAME,
+            )
+
+    def _moves(self, holder: Batch) -> bool:
+        """Say whether the part's dates take held rows to another period."""
+        if not self.part.start or self._is_its_period(holder):
+            return False
+        if holder.start and holder.period == self.part.period and not self.overwrite:
+            raise self._differing(holder, f"dates that now fall in {self.part.name}")
+        # Another version's rows are judged against another reference, so they stay.
+        return self.overwrite and holder.model == self.model
+
+    def _differing(self, holder: Batch, what: str) -> InputError:
+        return InputError(
+            f"The batch {quoted(holder.name)} already holds ids of these rows, with {what}. If "
+            f"these are corrections, add them with {_OVERWRITE}, which keeps the other rows and "
+            f"all labels. {_IF_IDS_REPEAT}",
+            _OVERWRITE,
+        )
+
+    def _drawn(self, labels: Ints) -> Bools:
+        return np.not_equal(labels, UNKNOWN_LABEL) & self.random
+
+    def _update(self, match: Match, moving: bool) -> tuple[Batch | None, Labels]:
+        """Apply the part to a batch that holds some of its rows. Return it, and their labels."""
+        stored, batch, ours = self.stored, match.batch, match.ours
+        theirs = self.part.rows.take(match.theirs)
+        differs = ~same_rows(match.rows.take(ours), theirs, columns=self.overwrite)
+        if differs.any() and not self.overwrite:
+            raise self._differing(batch, f"other scores or features in {differs.sum():,} of them")
+        if batch.model != self.model and not same_rows(match.rows.take(ours), theirs).all():
+            option = Option("model", batch.model)
+            raise InputError(
+                f"These rows have the ids of {quoted(batch.name)}, which another version of the "
+                f"model scored. To correct that version's scores, add them with {option}.",
+                option,
+            )
+        old = stored.labels(batch)
+        given, among = np.full(batch.rows, UNKNOWN_LABEL), np.zeros(batch.rows, bool)
+        given[ours], among[ours] = self.given[match.theirs], True
+        taken = (given != UNKNOWN_LABEL) & (self.overwrite | ~old.known)
+        labels = old.updated(np.where(taken, given, old.values), self._drawn(given), among)
+        self.conflicts += int(((given != UNKNOWN_LABEL) & (given != labels.values)).sum())
+        self.labelled += int((labels.values != old.values).sum())
+        if not (replaced := differs | moving).any():
+            if not labels.same_as(old):
+                batch = put_labels(stored, self._from_here(batch), match.rows, labels)
+            return batch, labels.take(ours)
+        self.corrected += int(replaced.sum())
+        if moving and among.all():
+            stored.store.drop_batch(batch.name)
+            for number in (batch.rows_file, batch.labels_file, batch.weights_file):
+                stored.store.drop_file(number)
+            return None, labels.take(ours)
+        if moving:
+            rows, kept = match.rows.take(~among), labels.take(~among)
+        else:
+            order = np.arange(batch.rows)
+            order[ours[differs]] = batch.rows + np.flatnonzero(differs)
+            rows, kept = joined([match.rows, theirs], self._names(batch)).take(order), labels
+        return put_rows(stored, self._from_here(batch), rows, kept), labels.take(ours)
+
+    def _extended(
+        self, home: Batch | None, rows: Split, labels: Labels, new: Bools
+    ) -> tuple[Batch, Split, Labels]:
+        """Return the record, rows and labels of the part's own batch once these rows join it."""
+        part, stored = self.part, self.stored
+        digest, copy_of = digest_of(rows), None
+        if new.sum() >= FEWEST_ROWS:
+            copy_of = next((each.name for each in stored.find("digest", digest)), None)
+        if home is None:
+            batch = self._new_batch()
+        else:
+            batch = replace(home, notices=merge_notices(home.notices, part.notices))
+            rows = joined([stored.rows(home), rows], self._names(home))
+            labels = stored.labels(home).followed_by(labels)
+        added = now() if new.any() else max(each.added for each in self.holders)
+        batch = replace(self._from_here(batch), added=added, digest=digest, copy_of=copy_of)
+        return batch, rows, labels
+
+    def _new_batch(self) -> Batch:
+        """Return a record for `put_rows` to fill in."""
+        part, stored = self.part, self.stored
+        name = part.name
+        while taken := stored.find("name", name):
+            name += f" ({part.period if taken[0].model == self.model else self.model})"
+        return Batch(
+            name=name,
+            rows=0,
+            added="",
+            start=part.start,
+            temperature=None,
+            feature_shifts=(),
+            notices=part.notices,
+            estimate=Result({}, Advice("leave", ())),
+            model=self.model,
+            period=part.period,
+            time=part.start or time_of(part.name, part.rows),
+            sources=tuple(dict.fromkeys(name for b in self.holders for name in b.sources)),
+            weights_file=None
+            if part.weights is None
+            else stored.write_columns(weight=part.weights),
+        )
+
+    def _from_here(self, batch: Batch) -> Batch:
+        sources = dict.fromkeys(filter(None, (*batch.sources, self.part.source)))
+        return replace(batch, sources=tuple(sources))
+
+    def _names(self, batch: Batch) -> list[str]:
+        return [batch.name, self.part.source or "the new rows"]
+
+    def _notices(self, batch: Batch, new: Bools) -> tuple[Notice, ...]:
+        notices = [*self.part.notices, *label_notices(batch)] if new.any() else []
+        if self.conflicts:
+            message = (
+                f"Labels in {self.part.name} that conflict with known ones: {self.conflicts:,}."
+            )
+            advice = f"These labels were not used. {_OVERWRITE} corrects the known ones."
+            notices.append(Notice("label-conflicts", message, advice, options=(_OVERWRITE,)))
+        return tuple(notices)

@@ -1,0 +1,68 @@
+"""Analyse a batch against its model's reference, and store it with its result."""
+
+from dataclasses import replace
+
+from transcal_core.analysis.analysis import Analysis
+from transcal_core.base.progress import announce
+from transcal_core.data import ShiftData
+from transcal_core.data.split import Split
+from transcal_core.estimation.problem import Problem
+from transcal_core.projects import results
+from transcal_core.projects.alerts import judged
+from transcal_core.projects.id_index import summary_of
+from transcal_core.projects.order import oldest_first
+from transcal_core.projects.past_errors import BATCHES_USED
+from transcal_core.projects.records import Batch
+from transcal_core.projects.rows import ids_of, to_parquet
+from transcal_core.projects.store import IdSummary, Summary
+from transcal_core.projects.stored import Labels, Stored
+
+
+def data_of(stored: Stored, batch: Batch, rows: Split, labels: Labels) -> ShiftData:
+    reference = stored.reference(stored.settings.model(batch.model))
+    data = reference.beside(replace(rows, labels=labels.values), batch.name, stored.weights(batch))
+    return replace(data, labels_are_random=labels.are_random)
+
+
+def analysis_of(stored: Stored, batch: Batch, rows: Split, labels: Labels) -> Analysis:
+    data, settings = data_of(stored, batch, rows, labels), stored.settings
+    model = settings.model(batch.model)
+    # Raw features are encoded together with each batch, so their source side changes with it.
+    shared = stored.source_work(model) if data.source_val_raw_features is None else None
+    return Analysis(data, settings.options(model), problem=Problem(data, same_source=shared))
+
+
+def put_rows(
+    stored: Stored, batch: Batch, rows: Split, labels: Labels, ids: IdSummary | None = None
+) -> Batch:
+    """Store these as all of the batch's rows, and estimate it anew. `ids` saves hashing them."""
+    analysis = analysis_of(stored, batch, rows, labels)
+    batch = results.estimated(batch, analysis, _measured_before(stored, batch))
+    stored.store.drop_file(batch.rows_file or None)
+    number = stored.store.write_file(to_parquet(replace(rows, labels=None)))
+    batch = _with_labels(stored, replace(batch, rows_file=number), analysis, labels)
+    stored.put(batch, ids or summary_of(ids_of(rows)))
+    return batch
+
+
+def put_labels(stored: Stored, batch: Batch, rows: Split, labels: Labels) -> Batch:
+    """Store these as all of the batch's labels. Its estimate stays."""
+    announce(f"Measuring {batch.name}")
+    batch = _with_labels(stored, batch, analysis_of(stored, batch, rows, labels), labels)
+    stored.put(batch)
+    return batch
+
+
+def _with_labels(stored: Stored, batch: Batch, analysis: Analysis, labels: Labels) -> Batch:
+    stored.store.drop_file(batch.labels_file)
+    batch = replace(results.labelled(batch, analysis), labels_file=stored.write_labels(labels))
+    return judged(batch, stored.settings)
+
+
+def _measured_before(stored: Stored, batch: Batch) -> list[Batch]:
+    """Return the latest measured batches of the same model that are earlier in time."""
+    own = Summary(batch.name, batch.time, batch.model, False)
+    found = stored.store.summaries("model = ? AND (measured OR name = ?)", batch.model, batch.name)
+    every = {each.name: each for each in [*found, own]}
+    order = oldest_first(list(every.values()))
+    return [stored.named(each.name) for each in order[: order.index(own)][-BATCHES_USED:]]

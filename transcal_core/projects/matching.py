@@ -1,0 +1,131 @@
+"""Find the rows of a new batch that a project holds already."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from transcal_core.base.arrays import Bools, Ints
+from transcal_core.base.errors import InputError
+from transcal_core.data.split import Split
+from transcal_core.data.tables.ids import comparable
+from transcal_core.data.user_array import quoted
+from transcal_core.projects.batching import Part
+from transcal_core.projects.records import Batch
+from transcal_core.projects.rows import comparable_text, digest_of, ids_of, labels_of, positions_in
+from transcal_core.projects.store import IdSummary
+from transcal_core.projects.stored import Stored
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """The rows `theirs` of a part are the rows `ours` of a stored batch."""
+
+    batch: Batch
+    rows: Split
+    ours: Ints
+    theirs: Ints
+
+
+def matches(stored: Stored, part: Part, home: Batch | None, ids: IdSummary) -> list[Match]:
+    """Return the batches that hold some of the part's rows. `home` is where its new rows go."""
+    has_ids = part.rows.id_column is not None
+    everywhere = has_ids and not stored.settings.repeated_ids
+    if everywhere:
+        batches = stored.holding(ids)
+    else:
+        # Without ids, two periods of a stuck model may look the same.
+        twins = stored.find("digest", digest_of(part.rows))
+        batches = [each for each in twins if has_ids or not (part.start and each.start)]
+    batches = [*([home] if home else []), *(each for each in batches if each != home)]
+    found, free = [], np.ones(len(part.rows.logits), bool)
+    for batch in batches:
+        rows = stored.rows(batch)
+        by_id = everywhere or (has_ids and batch == home and not part.start)
+        if by_id and rows.id_column is not None:
+            ours, theirs = _pairs(*_id_keys(rows, part.rows))
+        else:
+            ours, theirs = _by_content(rows, part.rows)
+        if (unclaimed := free[theirs]).any():
+            found.append(Match(batch, rows, ours[unclaimed], theirs[unclaimed]))
+            free[theirs] = False
+    if part.start and not everywhere:
+        _refuse_other_periods(stored, part)
+    return found
+
+
+def repeats(rows: Split) -> Bools:
+    """Mark the rows that have an earlier row's id, scores and label."""
+    ids = ids_of(rows)
+    if ids is None or len(ids.unique()) == len(ids):
+        return np.zeros(len(rows.logits), bool)
+    table = pd.DataFrame({"id": ids.to_pandas(), "row": _content(rows), "label": labels_of(rows)})
+    found: Bools = (table.duplicated() & table["id"].notna()).to_numpy()
+    return found
+
+
+def _id_keys(*sides: Split) -> list[Any]:
+    """Return each row's id, or its content if the id is blank, and a count if ids repeat."""
+    keys = []
+    for rows, ids in zip(sides, comparable(*map(ids_of, sides)), strict=True):
+        if ids.null_count:
+            ids = pc.coalesce(ids, pa.array(_content(rows)).cast(ids.type))
+        keys.append(_counted(ids, rows))
+    return keys
+
+
+def _by_content(ours: Split, theirs: Split) -> tuple[Ints, Ints]:
+    """Pair rows that no id identifies, but only if one side holds all of the other.
+
+    Two rows can be alike by chance, and to take them for one would lose a row.
+    """
+    if (positions := positions_in(ours, theirs)) is not None:
+        return np.arange(len(positions)), positions
+    keys = [_counted(pa.array(_content(rows)).cast(pa.string()), rows) for rows in (ours, theirs)]
+    found = _pairs(*keys)
+    return found if len(found[0]) == min(map(len, keys)) else (found[0][:0], found[1][:0])
+
+
+def _content(rows: Split) -> Any:
+    """Return a hash of each row's scores, features and other columns."""
+    scores = pd.DataFrame(rows.logits.astype(np.float32))
+    named = [each for each in (rows.features, rows.columns) if isinstance(each, pd.DataFrame)]
+    texts = [
+        pd.Series(comparable_text(each[name].to_numpy())) for each in named for name in sorted(each)
+    ]
+    table = pd.concat([scores, *texts], axis=1, ignore_index=True)
+    return pd.util.hash_pandas_object(table, index=False).to_numpy()
+
+
+def _counted(keys: Any, rows: Split) -> Any:
+    """Make keys distinct by numbering the repeats, in the order of their scores."""
+    if len(keys.unique()) == len(keys):
+        return keys
+    texts = keys.to_pandas().iloc[np.argsort(rows.logits[:, -1], kind="stable")]
+    count = texts.groupby(texts).cumcount()
+    return pa.array(
+        texts.where(count == 0, texts + "\n" + count.astype(str)).sort_index(), keys.type
+    )
+
+
+def _pairs(ours: Any, theirs: Any) -> tuple[Ints, Ints]:
+    positions = pc.fill_null(pc.index_in(theirs, value_set=ours), -1).to_numpy()
+    found = np.flatnonzero(positions >= 0)
+    return positions[found].astype(np.intp), found
+
+
+def _refuse_other_periods(stored: Stored, part: Part) -> None:
+    """Without ids, rows that are held under periods of another length cannot be recognised."""
+    for summary in stored.store.summaries("substr(time, 1, 4) = ?", str(part.start)[:4]):
+        batch = stored.named(summary.name)
+        if batch.period in (None, part.period):
+            continue
+        ours, theirs = (_content(r) for r in (stored.rows(batch), part.rows))
+        if np.isin(ours, theirs).all() or np.isin(theirs, ours).all():
+            raise InputError(
+                f"The project already holds rows of {part.name} in {quoted(batch.name)}, which is "
+                f"a {batch.period}. Cut the log by {batch.period}, or remove that batch first."
+            )

@@ -1,0 +1,105 @@
+"""Mend a project: its settings, its batches' names and presence, and its model."""
+
+import streamlit as st
+
+from transcal_core.base.errors import InputError
+from transcal_core.projects.project import Project
+from transcal_core.projects.watches import DEFAULT_TOLERANCE, DIRECTIONS, Watch, default_direction
+from transcal_core.views import history
+from transcal_ui import show
+from transcal_ui.panels.project_forms import Said, attempt, form_key, uploads
+
+
+def draw(project: Project) -> None:
+    for title, form in (
+        ("Change the settings", _settings),
+        ("Rename, remove or restore a batch", _batches),
+        ("Start a retrained model", _retrain),
+    ):
+        with st.expander(title):
+            form(project)
+
+
+def _settings(project: Project) -> None:
+    old, threshold = project.settings, None
+    watched = {each.metric: each for each in old.watches}
+    metrics = st.multiselect(
+        "Watch", old.metrics, list(watched), history.title_of, key=form_key("watched")
+    )
+    with st.form(form_key("settings"), border=False):
+        watches = []
+        for name in metrics:
+            usual = watched.get(name, Watch(name, DEFAULT_TOLERANCE, default_direction(name)))
+            title = history.title_of(name)
+            with st.container(horizontal=True):
+                label, start = f"{title}: tolerance, in points", 100 * usual.tolerance
+                points = st.number_input(label, 0.0, 99.99, min(start, 99.99), 1.0, "%g")
+                at = DIRECTIONS.index(usual.direction)
+                direction = st.selectbox(f"{title}: alert on a move", DIRECTIONS, at)
+            watches.append(f"{name}:{round(points / 100, 12)}:{direction}")
+        with st.container(horizontal=True):
+            name = st.text_input("Project name", old.name)
+            if len(old.class_names) == 2:
+                threshold = st.number_input(
+                    "The project's threshold", 0.0, 1.0, old.decision_threshold, 0.01, "%g"
+                )
+            features = st.text_input("Features", listed := ",".join(old.schema.features))
+        repeated = st.checkbox("One id can stand for several rows", old.repeated_ids)
+        submitted = st.form_submit_button("Judge the history again")
+
+    def change() -> Said:
+        project.set(
+            metric=watches,
+            decision_threshold=threshold,
+            features=None if features == listed else features,
+            name=None if name == old.name else name,
+            repeated_ids=repeated,
+        )
+        return [history.alert_rule(project.settings), history.alert_count(project.batches)], ()
+
+    if submitted:
+        attempt(change)
+
+
+def _batches(project: Project) -> None:
+    with st.form(form_key("mend"), border=False):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            name = st.selectbox("Batch", [each.name for each in reversed(project.batches)], None)
+            new = st.text_input("New name")
+            renamed, removed = st.form_submit_button("Rename"), st.form_submit_button("Remove")
+        show.caption("A removed batch keeps its rows and labels, and can be restored here.")
+
+    def mend() -> Said:
+        if name is None:
+            raise InputError("Choose a batch first.")
+        if renamed:
+            return [f"Renamed {name} to {project.rename(name, new).name}."], ()
+        return [history.removed_line(each) for each in project.remove(name)], ()
+
+    if renamed or removed:
+        attempt(mend)
+    if (stuck := project.settings.stuck_feed) and st.button("Close the alert about a stuck feed"):
+        attempt(lambda: ([history.removed_line(b) for b in project.remove(stuck.name)], ()))
+    if names := list(dict.fromkeys(each.name for each in reversed(project.removed))):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            gone = st.selectbox("Removed batch", names)
+            restored = st.button("Restore")
+        if restored:
+            attempt(lambda: ([history.removed_line(project.restore(gone)[0], "Restored")], ()))
+
+
+def _retrain(project: Project) -> None:
+    with st.form(form_key("retrain"), border=False):
+        files = st.file_uploader(
+            "The new reference: labelled rows that the retrained model scored",
+            accept_multiple_files=True,
+        )
+        name = st.text_input("Version name", placeholder=f"v{len(project.settings.models) + 1}")
+        submitted = st.form_submit_button("Start the new version")
+
+    def retrain() -> Said:
+        model = project.retrain(*uploads(files, project), name=name.strip() or None)
+        return [history.retrained_line(model, project.settings)], model.notices
+
+    if submitted:
+        attempt(retrain)
