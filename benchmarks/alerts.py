@@ -1,6 +1,7 @@
 """How well alerts raised without labels match real falls: `python -m benchmarks.alerts FOLDER...`.
 
-Each .npz task is a project of one batch, under the default metric and tolerance.
+Each .npz task is a project of one batch, under the default metrics and tolerance. With
+`--sampling`, labelled batches are drawn from the reference's own distribution, or a worse one.
 """
 
 import argparse
@@ -11,10 +12,17 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.calibration_tasks import Task
-from transcal_core import Project
+from transcal_core import Project, ShiftData
 from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.softmax import softmax
-from transcal_core.projects.records import DEFAULT_TOLERANCE
+from transcal_core.projects.watches import DEFAULT_TOLERANCE
+
+# Classes, the spread of the logits, and the first class's lead.
+MODELS = {
+    "Two classes": (2, 2.0, 0.0),
+    "Two classes, one rare": (2, 1.5, 3.5),
+    "Five classes": (5, 3.0, 0.0),
+}
 
 
 @dataclass(frozen=True)
@@ -22,7 +30,8 @@ class Outcome:
     task: str
     control: bool
     fall: float
-    auc_fall: float
+    other_fall: float
+    """The largest fall of ROC AUC and, for two classes, of precision and recall."""
     estimated_fall: float
     alerts: tuple[str, ...]
 
@@ -32,7 +41,7 @@ class Outcome:
 
     @property
     def calm(self) -> bool:
-        return max(self.fall, self.auc_fall) <= DEFAULT_TOLERANCE
+        return max(self.fall, self.other_fall) <= DEFAULT_TOLERANCE
 
 
 def _auc(logits: Floats, labels: Ints) -> float:
@@ -47,12 +56,18 @@ def outcome_of(task: Task) -> Outcome:
     project = Project.create(None, data)
     (added,) = project.add(data.without_target_labels())
     level = project.settings.source_metrics["accuracy"].value
+    others = [
+        _auc(data.source_val_logits, data.source_val_labels)
+        - _auc(data.target_logits, data.target_labels)
+    ]
+    levels, truth = project.settings.source_metrics, project.add(data)[0].batch.metrics
+    shared = {"precision", "recall"} & levels.keys() & truth.keys()
+    others += [levels[name].value - truth[name].value for name in shared]
     return Outcome(
         task.name,
         not task.shifted,
         level - float(task.correct.mean()),
-        _auc(data.source_val_logits, data.source_val_labels)
-        - _auc(data.target_logits, data.target_labels),
+        max(others),
         level - added.batch.metrics["accuracy"].value,
         added.batch.latest.alerts,
     )
@@ -68,18 +83,60 @@ def summary(name: str, outcomes: list[Outcome]) -> str:
     return f"| {name} | {' | '.join(counts)} |"
 
 
+def _drawn(
+    generator: np.random.Generator, rows: int, classes: int, scale: float, offset: float
+) -> tuple[Floats, Ints]:
+    """Return a calibrated model's logits, and labels."""
+    logits = scale * generator.normal(size=(rows, classes)) + offset * np.eye(classes)[0]
+    return logits, (logits + generator.gumbel(size=logits.shape)).argmax(axis=1)
+
+
+def alerts_with_labels(model: tuple[int, float, float], rows: int, fall: float, runs: int) -> int:
+    """Count alerts, with a new reference of 1,000 rows for every ten batches."""
+    generator, alerts = np.random.default_rng([rows, model[0]]), 0
+    every, truth = _drawn(generator, 100_000, *model)
+    accuracy = (every.argmax(axis=1) == truth).mean()
+    for run in range(runs):
+        if run % 10 == 0:
+            reference, project = _drawn(generator, 1000, *model), None
+        logits, labels = _drawn(generator, rows, *model)
+        spoiled = (labels == logits.argmax(axis=1)) & (generator.random(rows) < fall / accuracy)
+        data = ShiftData.from_arrays(
+            source_val_logits=reference[0],
+            source_val_labels=reference[1],
+            target_logits=logits,
+            target_labels=np.where(spoiled, (labels + 1) % model[0], labels),
+        )
+        project = project or Project.create(None, data)
+        alerts += project.add(data)[0].alert
+    return alerts
+
+
+def sampling(runs: int) -> None:
+    print(f"| Alerts in {runs} | 30 rows | 100 rows | 300 rows | 300 rows, 10 points down |")
+    print("|---|---|---|---|---|")
+    for name, model in MODELS.items():
+        cases = ((30, 0.0), (100, 0.0), (300, 0.0), (300, 0.1))
+        counts = (str(alerts_with_labels(model, *case, runs)) for case in cases)
+        print(f"| {name} | {' | '.join(counts)} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
-    lines = ["| Tasks | Falls caught | Alerts on calm batches | Alerts where only ROC AUC fell |"]
+    parser.add_argument("folders", nargs="*", type=Path, metavar="FOLDER")
+    parser.add_argument("--sampling", type=int, metavar="RUNS", help="batches of each kind")
+    args = parser.parse_args()
+    if args.sampling:
+        sampling(args.sampling)
+    lines = ["| Tasks | Falls caught | Alerts on calm batches | Alerts where only others fell |"]
     lines.append("|---|---|---|---|")
-    for folder in parser.parse_args().folders:
+    for folder in args.folders:
         outcomes = []
         for path in sorted(folder.glob("*.npz")):
             outcomes.append(each := outcome_of(Task.read(path)))
             print(
-                f"{each.task}: fall {each.fall:.3f}, estimated {each.estimated_fall:.3f}, in ROC "
-                f"AUC {each.auc_fall:.3f}; alerts: {', '.join(each.alerts) or 'none'}",
+                f"{each.task}: fall {each.fall:.3f}, estimated {each.estimated_fall:.3f}, in "
+                f"others {each.other_fall:.3f}; alerts: {', '.join(each.alerts) or 'none'}",
                 flush=True,
             )
         for control, name in ((False, folder.name), (True, f"{folder.name}, controls")):

@@ -70,6 +70,14 @@ def _add_in_process(project: Project, folder: Path) -> tuple[float, ...]:
     return 1000 * (time.process_time() - start[0]), 1000 * (time.perf_counter() - start[1])
 
 
+def _add_labels(project: Project, folder: Path) -> tuple[float, ...]:
+    rows = scores(next(_NUMBERS), labelled=True)
+    project.add(rows.drop(columns="y_true"))
+    start = time.process_time()
+    project.add_labels(rows[["id", "y_true"]])
+    return (1000 * (time.process_time() - start),)
+
+
 def _add_by_command(project: Project, folder: Path) -> tuple[float, ...]:
     words = ["project", "add", str(project.folder), str(_next_file(folder))]
     printed = subprocess.check_output([sys.executable, "-c", _COMMAND, *words], text=True)
@@ -107,12 +115,16 @@ def against_cbpe(python: str, project: Project, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cbpe", metavar="PYTHON", help="an interpreter that has NannyML")
-    parser.add_argument("--batches", type=int, default=1000, help="of the larger project")
+    parser.add_argument(
+        "--batches", type=int, default=1000, help="of the larger project; 0 for none"
+    )
     args = parser.parse_args()
     with TemporaryDirectory() as temporary:
         folder, sizes = Path(temporary), (10, args.batches)
         if args.cbpe:
             against_cbpe(args.cbpe, Project.create(folder / "one", scores(0, True)), folder)
+        if not args.batches:
+            return
         for size in sizes:
             project = Project.create(folder / str(size), scores(0, True))
             for _ in range(size):
@@ -130,6 +142,7 @@ def main() -> None:
         projects = {size: Project.open(folder / str(size)) for size in sizes}
         for add, units in (
             (_add_in_process, ("`Project.add`, ms of CPU", "`Project.add`, ms")),
+            (_add_labels, ("`Project.add_labels`, ms of CPU",)),
             (_add_by_command, ("`project add`, s of CPU", "`project add`, peak MB")),
         ):
             _in_turns({n: partial(add, projects[n], folder) for n in sizes}, *units)

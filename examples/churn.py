@@ -40,6 +40,8 @@ def make_churn() -> dict[str, Any]:
         odds = model.decision_function(features)
         arrays[f"{split}_logits"] = np.column_stack([np.zeros_like(odds), odds])
         columns = features.T.round(2).astype(np.float32)
-        arrays[f"{split}_features"] = np.rec.fromarrays(list(columns), names=_FEATURES)
+        arrays[f"{split}_features"] = np.rec.fromarrays(
+            list(columns), [(n, "f4") for n in _FEATURES]
+        )
     ids = np.array([f"c{row + 1:04}" for row in range(len(days))])
     return arrays | {"id": ids, "date": _FIRST_DAY + days}

@@ -71,8 +71,9 @@ def test_other_tolerances_judge_the_history_again_and_keep_the_estimates(project
     assert project.latest.metrics == before.metrics
 
 
-def test_another_threshold_and_features_give_what_a_new_project_would(project):
-    project.add(rows := scored(1, signal=1.5), name="a")
+def test_another_threshold_and_features_give_what_a_new_project_would(project, tmp_path):
+    scored(1, signal=1.5).to_csv(rows := tmp_path / "a.csv", index=False)
+    project.add(rows)
     project.set(decision_threshold=0.3, features="age,site")
     fresh = Project.create(None, scored(0, 600), decision_threshold=0.3, features="age,site")
     fresh.add(rows, name="a")

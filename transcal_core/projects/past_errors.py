@@ -9,12 +9,13 @@ from transcal_core.analysis.quantity import Quantity
 from transcal_core.base.intervals import Z
 from transcal_core.projects.alerts import sampling_interval
 
+# `python -m benchmarks.late_labels` scores these constants on tables that did not choose them.
 # Each batch counts half as much as the next, so the ninth would count for under a hundredth.
 _DECAY, BATCHES_USED = 0.5, 8
 # An error of zero counts as this many batches, since one batch's error often does not last.
 _NO_ERROR = 0.5
 # The label-free interval counts as much as this many batches' errors.
-_PRIOR_BATCHES = 1.0
+_PRIOR_BATCHES = 3.0
 
 Figures = Mapping[str, Quantity]
 Past = tuple[Figures, Figures]

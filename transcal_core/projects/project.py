@@ -89,7 +89,7 @@ class Project:
             name=usual if name is None else checked_name(name, "project"),
             watches=(),
             positive_class=None if positive is None else source.schema.class_names[positive],
-            class_mix=class_mix if isinstance(class_mix, str) else tuple(np.ravel(mix).tolist()),
+            class_mix=class_mix if isinstance(class_mix, str) else tuple(np.asarray(mix).tolist()),
             models=(),
             repeated_ids=bool(repeated_ids),
         )

@@ -140,10 +140,11 @@ class Reference:
             leaks = np.isin(feature_keys(given := as_matrix(rows.features)), self.schema.leaks)
             rows = replace(rows, features=None if leaks.all() else without_columns(given, leaks))
         self._check_features(rows, name)
-        # Features are checked, and put in order, beside the reference's.
-        checked = replace(self, training=None).beside(replace(rows, labels=None), name)
+        if rows.features is not None or rows.passes is not None:
+            # These are checked, and put in order, beside the reference's.
+            checked = replace(self, training=None).beside(replace(rows, labels=None), name)
+            rows = replace(checked.split(TARGET), labels=rows.labels)
         notices = [each for each in loaded.scores.notices if each.code in _OF_A_BATCH]
-        rows = replace(checked.split(TARGET), labels=rows.labels)
         return NewRows(name, rows, (*found.notices, *notices))
 
     def _from_data(self, data: ShiftData) -> NewRows:

@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -57,7 +58,7 @@ def same_rows(ours: Split, theirs: Split, columns: bool = False) -> Bools:
 
     With `columns`, the other columns of `theirs` must agree too.
     """
-    same = np.ones(len(ours.logits), bool) & _alike(ours.logits, theirs.logits)
+    same: Bools = np.ones(len(ours.logits), bool) & _alike(ours.logits, theirs.logits)
     same &= _alike(ours.features, theirs.features)
     if columns and theirs.columns is not None:
         same &= _alike(theirs.columns.drop(columns=theirs.id_column or []), ours.columns)
@@ -109,7 +110,7 @@ def _with_id_column(rows: Split, name: str, as_text: bool) -> Split:
 
 
 def with_features(rows: Split, names: Sequence[str], owner: str) -> Split:
-    """Return the rows with these columns as their features, and the others as extra columns."""
+    """Return the rows with these columns as their features. Every column stays an extra one."""
     if rows.features is not None and not isinstance(rows.features, pd.DataFrame):
         raise InputError(
             f"The features of {owner} have no names, so they cannot be chosen by name."
@@ -122,9 +123,17 @@ def with_features(rows: Split, names: Sequence[str], owner: str) -> Split:
             f"The project holds no column {listed(lacking)} for {owner}. It holds "
             f"{listed(offered, 12) or 'none but the scores'}."
         )
-    features = {name: every.pop(name) for name in names}
+    features = {name: _as_numbers(every[name]) for name in names}
     frames = [pd.DataFrame(each) if each else None for each in (features, every)]
     return replace(rows, features=frames[0], columns=frames[1])
+
+
+def _as_numbers(column: pd.Series) -> pd.Series:
+    """Return a column of text as numbers, if that is what it holds."""
+    if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
+        with suppress(TypeError, ValueError):
+            return pd.to_numeric(column)
+    return column
 
 
 def _order(rows: Split) -> Ints:
@@ -219,7 +228,9 @@ def _alike(ours: Any, theirs: Any) -> Any:
 def comparable_text(values: Any) -> Any:
     """Return values as text that is the same whether they came from Parquet or from CSV."""
     column = pd.Series(values.ravel())
-    text = column.astype(np.float32 if column.dtype.kind == "f" else object).astype(str)
+    text = column.astype(object).astype(str)
     text = text.str.replace(r"[ T]00:00:00(\.0+)?$|\.0$", "", regex=True)
+    if (fractions := text.str.fullmatch(r"-?\d*\.\d+(e-?\d+)?", na=False)).any():
+        text[fractions] = text[fractions].astype(float).map("{:.6g}".format)
     text = text.str.replace(r"^(\d{4}-\d\d-\d\d)T", r"\1 ", regex=True)
     return text.mask(column.isna(), "").to_numpy(object).reshape(values.shape)
