@@ -148,7 +148,11 @@ def calibrator_lines(calibrator: Calibrator, refit: Refit | None) -> list[str]:
     reasons = list(map(str, calibrator.advice_.reasons if calibrator.advice_ else ()))
     if refit is not None and calibrator.method == refit.calibrator.method:
         return [f"This calibrator is refitted on the labels of {refit.batch}.", *reasons]
-    why = "No batch is measured yet." if refit is None else refit.advice.reasons[0].message
+    why = (
+        "None of this model's batches is measured."
+        if refit is None
+        else refit.advice.reasons[0].message
+    )
     return [f"This calibrator is fitted on the latest batch, without labels. {why}", *reasons]
 
 

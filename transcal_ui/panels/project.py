@@ -129,12 +129,16 @@ def _add_batch(space: Workspace, project: Project) -> None:
         with st.container(horizontal=True):
             by = st.text_input("Or cut it by this date column", placeholder="date")
             period = st.selectbox("Into one batch a", _PERIODS, 1, width=130)
+        versions = [each.name for each in reversed(project.settings.models)]
+        model = st.selectbox("Scored by the model", versions) if len(versions) > 1 else None
         overwrite = st.checkbox("Correct the dates, scores or labels of rows that it holds")
         submitted = st.form_submit_button("Add the batch")
 
     def add() -> Said:
         options: dict[str, Any] = {"name": name.strip() or None, "by": by.strip() or None}
-        added = project.add(*uploads(files, project), period=period, overwrite=overwrite, **options)
+        added = project.add(
+            *uploads(files, project), period=period, overwrite=overwrite, model=model, **options
+        )
         space.show_batch(project, added[-1].batch)
         lines = [line for each in added for line in history.added_lines(each, project.settings)]
         return lines, merge_notices(*(each.notices for each in added))

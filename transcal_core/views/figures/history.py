@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from transcal_core.projects.records import Batch, Settings
 from transcal_core.views.figures import style
 from transcal_core.views.figures.style import Spec, as_text
-from transcal_core.views.history import title_of
+from transcal_core.views.history import causes, title_of
 
 _MOST_TICKS, _LONGEST_TICK = 12, 16
 _MOST_FEATURES = 8
@@ -56,6 +56,10 @@ def metric_figure(
     if alerts:
         ring = _series(batches, "Alert", alerts, style.WRONG, None, "square-open")
         ring["marker"]["size"] *= 2
+        ring["text"] = [
+            as_text(f"{batches[at].name}: {', '.join(causes(batches[at]))}") for at in alerts
+        ]
+        ring["hovertemplate"] = "Alert in %{text}<extra></extra>"
         traces.append(ring)
     return style.figure(
         traces,
