@@ -30,7 +30,11 @@ def ids_of(rows: Split) -> Any:
     """Return the ids as Arrow text, or None."""
     if rows.id_column is None:
         return None
-    return as_ids(rows.columns[rows.id_column])
+    column = rows.columns[rows.id_column]
+    # Whole numbers need none of the cleaning that text does.
+    return (
+        as_column(column).cast(pa.large_string()) if column.dtype.kind in "iu" else as_ids(column)
+    )
 
 
 def digest_of(rows: Split) -> str:
@@ -183,7 +187,8 @@ def parquet_of(columns: dict[str, Any]) -> bytes:
     """Write arrays and pandas columns, leaving out None. A matrix becomes one list a row."""
     table = {name: _as_arrow(values) for name, values in columns.items() if values is not None}
     content = io.BytesIO()
-    pq.write_table(pa.table(table), content, compression="zstd", write_statistics=False)
+    options = {"compression": "zstd", "write_statistics": False, "use_dictionary": False}
+    pq.write_table(pa.table(table), content, **options)
     return content.getvalue()
 
 

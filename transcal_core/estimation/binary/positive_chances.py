@@ -81,6 +81,11 @@ class PositiveChances:
             chances if self.known is None else np.where(np.isnan(self.known), chances, self.known)
         )
 
+    @remembered
+    def _levels(self) -> Ints:
+        edges = np.linspace(self.centred.min(), self.centred.max(), _LEVELS + 1)[1:-1]
+        return np.searchsorted(edges, self.centred)
+
     def updated(self, rows: Ints, positive: Bools) -> "PositiveChances":
         """Return the posterior, given the labels of a random sample of rows."""
         design = np.column_stack([np.ones(len(rows)), self.centred[rows]])
@@ -109,8 +114,7 @@ class PositiveChances:
 
     def draws(self, groups: Ints | Bools) -> Draws:
         """Draw lines, then labels. `groups` gives each row a small number that cells respect."""
-        edges = np.linspace(self.centred.min(), self.centred.max(), _LEVELS + 1)[1:-1]
-        cell = groups.astype(np.intp) * _LEVELS + np.searchsorted(edges, self.centred)
+        cell = groups.astype(np.intp) * _LEVELS + self._levels
         counts = np.bincount(cell)
         used = np.flatnonzero(counts)
         rows, centred = counts[used], np.bincount(cell, self.centred)[used] / counts[used]
