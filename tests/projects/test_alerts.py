@@ -1,6 +1,7 @@
 """Alerts, settings, model versions, and what earlier labels teach."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.projects.logs import answers, blind, right, scored
@@ -60,6 +61,15 @@ def test_earlier_scores_under_new_ids_are_kept_and_alert(project):
     project.add(blind(scored(1)), by="date")
     (added,) = project.add(blind(scored(2)).assign(y_pred_proba=scored(1).y_pred_proba), by="date")
     assert (added.joined, added.batch.latest.alerts) == (200, ("stuck",))
+
+
+def test_a_job_that_brought_late_rows_can_be_run_again(project, tmp_path):
+    log = blind(pd.concat([scored(1), scored(2)]))
+    log[20:].to_csv(tmp_path / "monday.csv", index=False)
+    log.to_csv(tmp_path / "tuesday.csv", index=False)
+    for night in ("monday", "tuesday", "tuesday"):
+        project.add(tmp_path / f"{night}.csv", by="date")
+    assert not project.check().alert
 
 
 def test_other_tolerances_judge_the_history_again_and_keep_the_estimates(project):

@@ -160,7 +160,7 @@ def _add(args: argparse.Namespace) -> int:
     )
     _warn(merge_notices(*(each.notices for each in added)), args)
     # A job that is run again repeats its answer, but old periods of a log do not alert for ever.
-    told = [each for each in added if each.new or each.labelled] or added[-1:]
+    told = [each for each in added if each.new or each.labelled or each.stuck_feed] or added[-1:]
     settings = project.settings
     if args.json:
         records = [history.batch_record(each.batch, settings) | {"new": each.new} for each in added]

@@ -74,17 +74,16 @@ def add_parts(
 def _with_feed_state(
     stored: Stored, adders: Sequence["_Adder"], added: list[Added]
 ) -> tuple[Added, ...]:
-    """Record a stuck feed if nothing was new and the name is, and clear it once rows come."""
-    stuck = stored.settings.stuck_feed
-    if any(each.joined for each in added):
-        stuck = None
-    elif added and not any(each.new or each.labelled for each in added):
-        source, holders = adders[-1].part.source, adders[-1].holders
+    """Record a stuck feed if a new name brought nothing, and clear it once rows come."""
+    stuck = None if any(each.joined for each in added) else stored.settings.stuck_feed
+    for source in dict.fromkeys(filter(None, (each.part.source for each in adders))):
+        own = [at for at, each in enumerate(adders) if each.part.source == source]
+        holders = [batch for at in own for batch in adders[at].holders]
         # The periods of a migrated project, and those from memory, have no known source.
         seen = any(source in (b.name, *b.sources) or (b.start and not b.sources) for b in holders)
-        if source is not None and not seen:
-            stuck = StuckFeed(source, added[-1].batch.name)
-            added[-1] = replace(added[-1], stuck_feed=stuck)
+        if not seen and not any(added[at].new or added[at].labelled for at in own):
+            stuck = StuckFeed(source, added[own[-1]].batch.name)
+            added[own[-1]] = replace(added[own[-1]], stuck_feed=stuck)
     if stuck != stored.settings.stuck_feed:
         stored.put_settings(replace(stored.settings, stuck_feed=stuck))
     if len(added) == 1:

@@ -210,6 +210,8 @@ def batch_from(record: Mapping[str, Any], settings: Settings) -> Batch:
     batch = validated(Batch, record)
     if any("accuracy" not in each.metrics for each in (batch.estimate, batch.latest)):
         raise ValueError("a batch lacks its accuracy")
+    if datetime.fromisoformat(batch.added).tzinfo is None:
+        raise ValueError("a batch's time has no zone")
     if all(batch.model != each.name for each in settings.models):
         raise ValueError("a batch has an unknown model")
     return batch
