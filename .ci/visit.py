@@ -27,6 +27,7 @@ with sync_playwright() as playwright:
         "Shift",
         "Explore λ",
         "Compare",
+        "Label",
         "Decide",
         "Over time",
         "Export",

@@ -40,7 +40,7 @@ class Dataset:
 
     @classmethod
     def of_batch(cls, project: "Project", batch: "Batch | None") -> "Dataset":
-        """Return a project's batch, under the project's settings."""
+        """Return a project's batch, under the settings of the model version that scored it."""
         data, fixed = project.data(batch), project.settings
         if batch is not None:
             data = replace(data, name=f"{fixed.name}: {batch.name}")
@@ -50,7 +50,7 @@ class Dataset:
             mix="given" if given else "source" if fixed.class_mix == "source" else "unknown",
             given_mix=given,
             positive_class=fixed.positive_class or "",
-            decision_threshold=fixed.decision_threshold,
+            decision_threshold=fixed.model(batch.model if batch else None).decision_threshold,
         )
         return cls(data, work=Work(settings), project=project, batch=batch)
 

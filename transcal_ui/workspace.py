@@ -39,11 +39,12 @@ class Workspace:
         visitor.keys += [k for k in SHELF.hold(linked or "", _session()) if k not in visitor.keys]
         self.expired = linked is not None and linked not in self.own
         """Whether the data that was to be shown is gone."""
-        if not self.own:
-            starting = [_of_batch(each, each.latest) for each in STARTING_PROJECTS]
+        latest = next(reversed(self.own), None)
+        if latest is None:
+            starting = [Dataset.of_batch(each, each.latest) for each in STARTING_PROJECTS]
             if starting := [*map(Dataset, STARTING_DATA), *starting]:
                 self._put(starting)
-        self.active = demo if demo in DEMOS else next(iter(self.own), DEFAULT_DEMO)
+        self.active = demo if demo in DEMOS else latest or next(iter(self.own), DEFAULT_DEMO)
         if linked in self.own:
             self.active = linked
         if not self.expired:
@@ -181,7 +182,7 @@ class Workspace:
 
     def show_batch(self, project: "Project", batch: "Batch | None") -> None:
         """Show a project's batch, behind the project's link if it is open."""
-        dataset, shown = _of_batch(project, batch), self[self.active]
+        dataset, shown = Dataset.of_batch(project, batch), self[self.active]
         same = batch and shown.batch and batch.rows_file == shown.batch.rows_file
         # A batch with labels of the visitor's stays open beside the next one.
         if shown.project is project and (same or not self.work().steps):
@@ -196,7 +197,7 @@ class Workspace:
 
     def show_period(self, timeline: "Project", batch: "Batch") -> None:
         """Show one period of a data set as a data set of its own, which is no project."""
-        dataset = _of_batch(timeline, batch)
+        dataset = Dataset.of_batch(timeline, batch)
         dataset.project = dataset.batch = None
         self.activate(self._put([dataset])[0])
 
@@ -230,17 +231,6 @@ class Workspace:
         else:
             self.visitor.keys = [each for each in self.visitor.keys if each != key]
             self.active = self._put([dataset])[0]
-
-
-def _of_batch(project: "Project", batch: "Batch | None") -> Dataset:
-    """Return a batch as a data set, under the threshold of the model version that scored it."""
-    dataset, model = (
-        Dataset.of_batch(project, batch),
-        project.settings.model(batch.model if batch else None),
-    )
-    work = dataset.work
-    work.settings = replace(work.settings, decision_threshold=model.decision_threshold)
-    return dataset
 
 
 def gone() -> str:

@@ -84,3 +84,11 @@ def test_the_report_follows_the_goal(run, tmp_path):
     text = (tmp_path / "report.html").read_text()
     assert "error rate of 5% allows" in text
     assert "Asked for 90%" in text
+
+
+@pytest.mark.parametrize(("flag", "warned"), [("", True), ("--random", False)])
+def test_measure_says_when_its_labels_may_not_stand_for_the_file(run, flag, warned):
+    run("fit data.npz --method temperature -o c.json")
+    new_rows().assign(label=np.where(TRUTH == 0, 0, -1)).to_csv("new.csv", index=False)
+    notices = json.loads(run(f"measure c.json new.csv --json {flag}"))["notices"]
+    assert ("labels-incomplete" in {each["code"] for each in notices}) == warned

@@ -8,6 +8,7 @@ from transcal_core.cli.apply import (
     add_scoring_arguments,
     calibrator_at,
 )
+from transcal_core.cli.fit_options import add_random
 from transcal_core.cli.input_options import read_options
 from transcal_core.cli.terminal import for_command, show_notices
 from transcal_core.io.measuring import measure_file
@@ -28,13 +29,14 @@ _LINES = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_scoring_arguments(parser, "a file of scores and labels, or a partitioned Parquet folder")
+    add_random(parser)
     parser.add_argument("--json", action="store_true", help="print JSON; rates are fractions")
 
 
 def run(args: argparse.Namespace) -> int:
     calibrator = calibrator_at(locate(args.calibrator))
     options = read_options(args, [args.scores])
-    measured = measure_file(calibrator, locate(args.scores), options, args.scheduler)
+    measured = measure_file(calibrator, locate(args.scores), options, args.scheduler, args.random)
     measured = replace(
         measured, notices=tuple(for_command(each, args) for each in measured.notices)
     )

@@ -19,7 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--threshold",
         type=float,
         default=Rule.threshold,
-        help="the confidence from which cases are automated (default: %(default)s)",
+        help="the confidence from which cases are automated, without --error-rate (default: "
+        "%(default)s)",
     )
 
 

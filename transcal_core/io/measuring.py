@@ -13,6 +13,7 @@ from transcal_core.base.notices import Notice
 from transcal_core.base.softmax import softmax
 from transcal_core.data import UNKNOWN_LABEL
 from transcal_core.data.split import Split
+from transcal_core.data.target_labels import nearly_all, not_a_random_sample
 from transcal_core.io.measure_sums import MeasureSums
 from transcal_core.io.options import ReadOptions
 from transcal_core.io.parquet_log.workers import workers_at
@@ -55,9 +56,13 @@ without a label."""
 
 
 def measure_file(
-    calibrator: Calibrator, scores: Location, options: ReadOptions, scheduler: str | None = None
+    calibrator: Calibrator,
+    scores: Location,
+    options: ReadOptions,
+    scheduler: str | None = None,
+    random: bool = False,
 ) -> Measured:
-    """Measure the target rows whose label is known."""
+    """Measure the target rows whose label is known. `random` says that they were drawn so."""
     with workers_at(scheduler) as workers, enough_memory(str(scores)):
         target = open_target(scores, calibrator, options, workers, labels=True)
         if not target.has_labels:
@@ -76,6 +81,12 @@ def measure_file(
             f"{unknown:,} labels are unknown; the measures use the other {before.rows:,} rows."
         )
         notices += (Notice("unknown-target-labels", message, level="info"),)
+    if not random and not nearly_all(before.rows, target.rows):
+        message = (
+            "These figures are of the labelled rows alone. Labels that arrive first are rarely a "
+            "random sample, so the other rows may fare very differently."
+        )
+        notices += (replace(not_a_random_sample(before.rows, target.rows), message=message),)
     automated, errors, covered, members = total[2].tolist()
     rate = errors / automated if automated else None
     automation = AutomatedRows(automated, automated / after.rows, errors, rate)

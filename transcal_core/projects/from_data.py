@@ -45,7 +45,7 @@ def periods_offered(analysis: Analysis) -> list[str]:
 
     data = analysis.data
     # Rows that were drawn for labelling, and one set of weights, are of the whole data.
-    whole = analysis.sample or data.labels_are_random or data.source_val_weights is not None
+    whole = analysis.given or data.labels_are_random or data.source_val_weights is not None
     return [] if whole else analysis.once("periods-offered", compute)
 
 
