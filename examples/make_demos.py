@@ -12,6 +12,7 @@ from examples.authors import make_authors
 from examples.churn import make_churn
 from examples.covid import make_covid
 from examples.digits import SOURCE_CASES, Digits, as_ink, mnist, mnist_splits, optical_digits, scan
+from examples.languages import make_languages
 from examples.slant import make_slant
 from examples.synthetic import make_synthetic
 from transcal_core import ShiftData
@@ -29,7 +30,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=FOLDER)
     parser.add_argument(
-        "--gutenberg", type=Path, help="corpora/gutenberg of NLTK's data, to make `authors` too"
+        "--corpora", type=Path, help="corpora of NLTK's data, to make `authors` and `languages` too"
     )
     arguments = parser.parse_args()
     folder = arguments.folder
@@ -39,8 +40,9 @@ def main() -> None:
     _save(folder, "covid", make_covid(), np.float32)
     _save(folder, "synthetic", make_synthetic(), np.float32)
     _save(folder, "churn", make_churn())
-    if arguments.gutenberg:
-        _save(folder, "authors", make_authors(arguments.gutenberg))
+    if arguments.corpora:
+        _save(folder, "authors", make_authors(arguments.corpora / "gutenberg"))
+        _save(folder, "languages", make_languages(arguments.corpora))
     _handwriting_networks(folder, digits)
 
 

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from transcal_core.data.answers import needs_every_score
 from transcal_core.views import exploration
 from transcal_ui import show, sidebar
 from transcal_ui.frame import page
@@ -9,6 +10,10 @@ from transcal_ui.panels import explorer
 
 with page("Explore λ") as view:
     analysis = view.analysis
+    if analysis.data.has_answers:
+        show.lead(needs_every_score("Exploring T and λ").message)
+        show.link("app.py", "See the calibration of its answers", "speed", view.workspace.link)
+        st.stop()
     at = explorer.position(view.workspace)
     with st.container():
         show.lead(exploration.valley_note(analysis, at.kind, at.variates))

@@ -1,15 +1,16 @@
-"""Compare: which method is best, on this data set and across several."""
+"""Compare: which method is best, here and across data sets, and which model to ship."""
 
 import streamlit as st
 
 from transcal_ui import show
 from transcal_ui.frame import page
-from transcal_ui.panels import comparison
+from transcal_ui.panels import comparison, models
 
 VIEWS = {
     "methods": ("Methods", comparison.methods),
     "diagrams": ("Diagrams", comparison.diagrams),
     "classes": ("By class", comparison.classes),
+    "models": ("Models", models.draw),
     "data-sets": ("Across data sets", comparison.data_sets),
     "training": ("Through training", comparison.training),
 }

@@ -19,7 +19,8 @@ with page("Decide") as view:
             show.link("pages/9_Label.py", "Label rows for it", "edit_note", view.workspace.link)
     decision.rule_controls(view)
     show.blocks(section.detail(analysis, rule))
-    decision.prediction_sets(view)
+    if not analysis.data.has_answers:
+        decision.prediction_sets(view)
     decision.review(view)
 
     show.heading("By group or over time")

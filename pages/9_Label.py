@@ -17,7 +17,7 @@ with page("Label") as view:
     with here:
         labelling.one_by_one(view, analysis)
     with beside:
-        labelling.by_sheet(view, analysis)
+        labelling.by_sheet(view.workspace, view.workspace.active, analysis)
     with figures:
         show.blocks(section.answer(analysis, view.settings.automation_rule))
     labelling.in_use(view, analysis)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from transcal_core.analysis.analysis import analyse
     from transcal_core.analysis.calibrating import calibrate
     from transcal_core.analysis.ece import ece
+    from transcal_core.analysis.models import compare_models
     from transcal_core.base.errors import InputError
     from transcal_core.base.notices import Notice
     from transcal_core.data import ShiftData
@@ -31,6 +32,7 @@ _HOMES = {
     "ShiftData": "data",
     "analyse": "analysis.analysis",
     "calibrate": "analysis.calibrating",
+    "compare_models": "analysis.models",
     "ece": "analysis.ece",
     "ece_surface": "estimation.surface",
     "load": "io.loading",
@@ -48,6 +50,7 @@ __all__ = [
     "ShiftData",
     "analyse",
     "calibrate",
+    "compare_models",
     "ece",
     "ece_surface",
     "load",

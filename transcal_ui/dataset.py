@@ -68,7 +68,7 @@ class Dataset:
 
     def methods(self, work: Work) -> list[str]:
         names = self._analysis(work).methods
-        return names if work.settings.adopted is None else [*names, "manual"]
+        return names if self._suited(work.settings).adopted is None else [*names, "manual"]
 
     def in_force(self, work: Work) -> Settings:
         """Return the settings, with the default in place of any that cannot apply just now."""
@@ -121,6 +121,8 @@ class Dataset:
     def _suited(self, settings: Settings) -> Settings:
         classes = self.data.n_classes
         binary = classes == 2
+        if self.data.has_answers:
+            settings = replace(settings, mix="unknown", sets=False, adopted=None)
         return replace(
             settings,
             weights=settings.weights if settings.weights in self.weight_choices else "default",

@@ -74,11 +74,12 @@ class Settings:
     period: Literal["auto", "day", "week", "month"] = "auto"
     feature: str | None = None
     metric: str | None = None
-    tab: Literal["methods", "diagrams", "classes", "data-sets", "training"] = _setting(
+    tab: Literal["methods", "diagrams", "classes", "models", "data-sets", "training"] = _setting(
         "methods", view=True
     )
     # The keys of other uploads must not travel in a link.
     compared: tuple[str, ...] | None = _setting(None, view=True, url=False)
+    models: tuple[str, ...] | None = _setting(None, view=True, url=False)
     by_class: tuple[str, ...] = _setting(("none", "transcal", "auto"), view=True, url=False)
     scene: int = _setting(1, (1, len(SCENES)))
 

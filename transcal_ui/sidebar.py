@@ -52,7 +52,7 @@ def draw(view: View) -> None:
             "Method",
             dataset.methods(space.work()),
             format_func=title_of,
-            help=traits_of(view.settings.method).summary,
+            help=traits_of(view.settings.method, dataset.data.has_answers).summary,
             **view.bind("method"),
         )
         if dataset.data.n_classes == 2:
@@ -130,6 +130,8 @@ def _assumptions(view: View) -> None:
         "Was the model trained to be confident on the target rows, as by pseudo-labels or entropy "
         "minimisation? That hides its errors from every label-free estimate.",
     )
+    if view.dataset.data.has_answers:
+        return
     kinds = {choice: _WEIGHTS[kind] for choice, kind in view.dataset.weight_choices.items()}
     _choose(view, "Importance weights", "weights", kinds, _WEIGHTS_HELP)
     _choose(

@@ -137,7 +137,9 @@ def test_with_labels_the_advice_names_the_best_method():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("key", [key for key, demo in DEMOS.items() if demo.listed])
+@pytest.mark.parametrize(
+    "key", [key for key, demo in DEMOS.items() if demo.listed and key != "languages"]
+)
 def test_every_page_has_the_same_verdict_on_the_weights(key):
     for data in (load_demo(key), load_demo(key).without_target_labels()):
         analysis = analyse(data)

@@ -38,7 +38,7 @@ def test_fit_gives_the_expected_answer(name, capsys):
 def test_every_method_gives_finite_probabilities(name):
     data = load(INPUTS / name)
     for method in Analysis(data).methods:
-        probabilities = calibrate(data, method).predict_proba(data.target_logits)
+        probabilities = calibrate(data, method).target_probabilities(data)
         np.testing.assert_allclose(probabilities.sum(axis=1), 1, err_msg=method)
 
 

@@ -13,7 +13,7 @@ from transcal_core.base.intervals import Z
 from transcal_core.base.notices import Advice, Notice
 from transcal_core.data.label_sample import SAMPLE_ROWS
 from transcal_core.data.target_labels import FEWEST_ROWS
-from transcal_core.methods.table import DEFAULT_METHOD, title_of
+from transcal_core.methods.table import DEFAULT_METHOD, baseline_for, title_of
 
 if TYPE_CHECKING:
     from transcal_core.analysis.analysis import Analysis
@@ -26,9 +26,9 @@ _LEAST_GAIN, _LEAST_CHANGE = 0.01, 0.02
 # The positive class's ECE is harmed by a rise of the first figure, and needs mending once it is
 # the second above its noise floor.
 _LEAST_HARM, _MISCALIBRATED = 0.005, 0.02
-# The methods that target labels choose among. With more, the best would be partly luck.
+# Target labels choose among these, `auto` and the baseline. With more, luck would choose.
 # `adapt` makes every later row need its features, so it is advised only once the data has moved.
-_CANDIDATES = (DEFAULT_METHOD, "temperature", "refit", "adapt")
+_WITH_LABELS = ("refit", "adapt")
 _LEAST_BRIER_GAIN, _MOST_COMPARED = 0.003, 20_000
 _LEAVE = "Leave the confidence as it is."
 _NOT_SELF_TRAINED = Option("self_trained", "no")
@@ -151,7 +151,7 @@ def _best_by_labels(analysis: "Analysis") -> "Analysis | None":
     own = analysis.outcomes(analysis.chosen, known).squared_error
     gains = {
         name: own - analysis.outcomes(analysis.fit(name), known).squared_error
-        for name in _CANDIDATES
+        for name in (DEFAULT_METHOD, baseline_for(analysis.data), *_WITH_LABELS)
         if name in analysis.methods and (name != "adapt" or analysis.assessment.shift != "none")
     }
     best = max(gains, key=lambda name: gains[name].mean())

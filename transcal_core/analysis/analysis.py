@@ -33,8 +33,9 @@ from transcal_core.base.metrics import Outcomes
 from transcal_core.base.notices import Advice, Notice, merge_notices, warn_of
 from transcal_core.base.progress import announce
 from transcal_core.base.reliability import Diagram, measured_diagram
-from transcal_core.data import UNKNOWN_LABEL, ShiftData, TargetLabels
-from transcal_core.data.label_sample import from_answers, mapped_labels, row_position
+from transcal_core.data import ShiftData, TargetLabels
+from transcal_core.data.answers import needs_every_score
+from transcal_core.data.label_sample import answered_rows, with_answers
 from transcal_core.data.names import VAL
 from transcal_core.data.target_labels import Drawn
 from transcal_core.estimation.accuracy.assessment import Assessment, assess
@@ -45,7 +46,7 @@ from transcal_core.estimation.weights import Weights
 from transcal_core.methods.calibrator import Calibrator
 from transcal_core.methods.decisions import AutomationRule
 from transcal_core.methods.fitting import fit_method, sample_for
-from transcal_core.methods.table import DEFAULT_METHOD, METHODS, missing_input, traits_of
+from transcal_core.methods.table import DEFAULT_METHOD, METHODS, missing_input
 
 Result = TypeVar("Result")
 
@@ -87,6 +88,12 @@ def analyse(
     return analysis
 
 
+def checked_count(count: int) -> int:
+    if not isinstance(count, Integral) or count < 1:
+        raise InputError(f"A sample cannot have {count!r} rows. Ask for at least one.")
+    return int(count)
+
+
 class Analysis:
     """Fits, measures and estimates on demand, and remembers. `sample` holds given labels.
 
@@ -125,6 +132,8 @@ class Analysis:
         """Return this analysis with a rule for automating and a coverage for prediction sets."""
         other = copy(self)
         other.rule = rule
+        if coverage is not None and self.data.has_answers:
+            raise needs_every_score("A prediction set")
         other.coverage = None if coverage is None else checked_share(coverage, "coverage", 0.9)
         return other
 
@@ -162,9 +171,7 @@ class Analysis:
 
     def next_draws(self, count: int) -> dict[int, int]:
         """Return `next_rows`, each with the `Drawn` that says why."""
-        if not isinstance(count, Integral) or count < 1:
-            raise InputError(f"A sample cannot have {count!r} rows. Ask for at least one.")
-        rows, drawn = asking.queue(self)
+        count, (rows, drawn) = checked_count(count), asking.queue(self)
         return dict(zip(rows[:count].tolist(), drawn[:count].tolist(), strict=True))
 
     def with_labels(self, labelled_rows: Mapping[int, object]) -> "Analysis":
@@ -173,13 +180,8 @@ class Analysis:
         Rows from `next_rows` count as they were drawn, up to the first that is left out. Any
         others count only as they are.
         """
-        new, old = mapped_labels(self.data, labelled_rows), self.given
-        rows = (row_position(str(row), len(self.data.target_logits)) for row in labelled_rows)
-        answers = {row: UNKNOWN_LABEL for row in rows if row is not None}
-        drawn = asking.how_drawn(self, answers)
-        if old is not None:
-            answers, drawn = old.answers() | answers | old.by_row(), drawn | old.drawn_by_row()
-        sample = from_answers(self.data, answers | new.by_row(), drawn)
+        answers = answered_rows(self.data, labelled_rows)
+        sample = with_answers(self.data, self.given, answers, asking.how_drawn(self, answers))
         other = Analysis(self.data, self.options, sample, self.problem)
         other.plan = self.plan
         return other.using(self._choice).aiming(self.rule, self.coverage)
@@ -430,7 +432,7 @@ class Analysis:
     def probabilities(self, calibrator: Calibrator, rows: slice | Ints = slice(None)) -> Floats:
         """Return probabilities to measure on: out of fold, for rows that a refit has seen."""
         found = calibrator.target_probabilities(self.data, rows)
-        method, labels = traits_of(calibrator.method), self._labels_behind(calibrator)
+        method, labels = calibrator.traits, self._labels_behind(calibrator)
         if labels is None or (folds := method.out_of_fold) is None:
             return found
         key = ("out-of-fold", calibrator.method)
@@ -438,7 +440,7 @@ class Analysis:
 
     def _labels_behind(self, calibrator: Calibrator) -> TargetLabels | None:
         """Return the labels of a fit that is measured out of fold, if it is this data's own."""
-        name, method = calibrator.method, traits_of(calibrator.method)
+        name, method = calibrator.method, calibrator.traits
         if method.out_of_fold is None or name not in self.methods:
             return None
         if (own := self.fit(name)).transform is not calibrator.transform:
@@ -502,9 +504,11 @@ class Analysis:
             return self.probabilities(calibrator, known.rows[block])
 
         def collect() -> Outcomes:
-            found = Outcomes.collect(probabilities, known.labels, self.data.n_classes)
             top = self.scores(calibrator)
             right = top.prediction[known.rows] == known.labels
+            if self.data.has_answers:
+                return Outcomes.of_answers(top.confidence[known.rows], right)
+            found = Outcomes.collect(probabilities, known.labels, self.data.n_classes)
             return replace(found, confidence=top.confidence[known.rows], correct=right)
 
         return self.once(("outcomes", calibrator.transform, known.rows.tobytes()), collect)

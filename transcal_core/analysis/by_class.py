@@ -40,7 +40,10 @@ def by_class(analysis: Analysis) -> tuple[ClassMetrics, ...]:
             now = _measured(predictions[known.rows], known.labels, data.n_classes)
         else:
             now = _estimated(analysis, predictions)
-        return tuple(map(ClassMetrics, data.class_names, *now, *before))
+        if data.has_answers and not known:
+            # Nothing says which class a wrong answer should have been.
+            now[1] = [None] * data.n_classes
+        return tuple(map(ClassMetrics, data.schema.label_names, *now, *before))
 
     return analysis.once(("by-class", analysis.chosen.transform), compute)
 
@@ -93,7 +96,7 @@ def _expected_counts(analysis: Analysis, predictions: Ints, rows: Ints) -> Float
     """Return the expected `_counts`. A row's chance of error is shared among the other classes."""
     found, classes = analysis.assessment_of(analysis.chosen), analysis.data.n_classes
     right, said, missed = found.row_correctness[rows], predictions[rows], np.zeros(classes)
-    for block in row_blocks(len(rows), classes, cells=1 << 20):
+    for block in row_blocks(0 if analysis.data.has_answers else len(rows), classes, 1 << 20):
         others = np.maximum(analysis.data.target_logits[rows[block]], -1e30)
         others[np.arange(len(others)), said[block]] = -np.inf
         missed += (1 - right[block]) @ softmax(others, found.temperature)

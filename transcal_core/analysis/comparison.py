@@ -12,11 +12,11 @@ from transcal_core.base.errors import InputError
 from transcal_core.base.intervals import Interval, bootstrap_interval
 from transcal_core.base.metrics import Measures, Outcomes, measure
 from transcal_core.base.progress import announce
+from transcal_core.data.answers import needs_every_score
 from transcal_core.methods.calibrator import Calibrator
-from transcal_core.methods.table import METHODS
+from transcal_core.methods.table import METHODS, baseline_for, look_up
 
 DRAWS = 200
-BASELINE = "temperature"
 RESAMPLED = ("accuracy", "ece", "ece_equal_mass", "nll", "brier")
 
 
@@ -31,7 +31,7 @@ class Entry:
     measures: Measures | None = None
     intervals: dict[str, Interval] = field(default_factory=dict)
     ece_difference: tuple[float, Interval] | None = None
-    """ECE minus temperature scaling's, with its interval from the same resamples."""
+    """ECE minus the baseline's, with its interval from the same resamples."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +41,22 @@ class Comparison:
     measured: bool
     entries: list[Entry]
     skipped: dict[str, str]
+    baseline: str
 
 
-def compare(analysis: Analysis) -> Comparison:
-    return analysis.once("comparison", lambda: _compare(analysis))
+def compare(analysis: Analysis, methods: Sequence[str] | None = None) -> Comparison:
+    """Fit these methods, or by default every one."""
+    names = tuple(dict.fromkeys(methods or METHODS))
+    for name in names:
+        look_up(name)
+    return analysis.once(("comparison", names), lambda: _compare(analysis, names))
 
 
 def by_class(analysis: Analysis, method: str) -> Floats:
     """Return each class's measured ECE or, without labels, its predictions' mean confidence."""
     calibrator, classes = analysis.fit(method), analysis.data.n_classes
+    if analysis.measured and analysis.data.has_answers:
+        raise needs_every_score("Class-wise ECE")
     if analysis.measured:
         return analysis.outcomes(calibrator, analysis.measured).class_ece
     scores = analysis.scores(calibrator)
@@ -57,10 +64,10 @@ def by_class(analysis: Analysis, method: str) -> Floats:
     return np.bincount(scores.prediction, scores.confidence, classes) / counts
 
 
-def _compare(analysis: Analysis) -> Comparison:
-    fitted, skipped = {}, {}
-    for position, name in enumerate(METHODS):
-        announce("Fitting every method", position / len(METHODS))
+def _compare(analysis: Analysis, names: tuple[str, ...]) -> Comparison:
+    fitted, skipped, baseline = {}, {}, baseline_for(analysis.data)
+    for position, name in enumerate((*names, baseline)):
+        announce("Fitting every method", position / (len(names) + 1))
         try:
             fitted[name] = analysis.fit(name)
         except InputError as error:
@@ -73,10 +80,12 @@ def _compare(analysis: Analysis) -> Comparison:
     measures = {name: measure(found) for name, found in outcomes.items()}
     draws = {name: _resample(found) for name, found in outcomes.items()}
     entries = []
-    for name, calibrator in fitted.items():
+    for name, calibrator in ((name, fitted[name]) for name in names if name in fitted):
         scores = analysis.scores(calibrator)
         confidence = float(scores.confidence.mean())
-        changed = float((scores.prediction != analysis.scores(fitted["none"]).prediction).mean())
+        changed = float(
+            (scores.prediction != analysis.scores(analysis.fit("none")).prediction).mean()
+        )
         if name not in measures:
             entries.append(Entry(calibrator, confidence, changed))
             continue
@@ -84,13 +93,13 @@ def _compare(analysis: Analysis) -> Comparison:
             key: _interval(getattr(measures[name], key), draws[name][key], floor=0.0)
             for key in RESAMPLED
         }
-        gap = measures[name].ece - measures[BASELINE].ece
-        difference = (gap, _interval(gap, draws[name]["ece"] - draws[BASELINE]["ece"], -1.0))
+        gap = measures[name].ece - measures[baseline].ece
+        difference = (gap, _interval(gap, draws[name]["ece"] - draws[baseline]["ece"], -1.0))
         entries.append(
             Entry(calibrator, confidence, changed, measures[name], intervals, difference)
         )
     entries.sort(key=lambda entry: entry.measures.ece if entry.measures else 0.0)
-    return Comparison(analysis.has_labels, entries, skipped)
+    return Comparison(analysis.has_labels, entries, skipped, baseline)
 
 
 def _resample(outcomes: Outcomes) -> dict[str, Floats]:
@@ -119,7 +128,9 @@ def _interval(value: float, draws: Floats, floor: float) -> Interval:
     return max(floor, low), high
 
 
-def across(analyses: Sequence[Analysis]) -> tuple[list[Analysis], list[dict[str, float]]]:
+def across(
+    analyses: Sequence[Analysis], methods: Sequence[str] | None = None
+) -> tuple[list[Analysis], list[dict[str, float]]]:
     """Return the data sets with labels and each method's ECE on each.
 
     If none has labels, return them all, and each method's mean confidence.
@@ -128,7 +139,7 @@ def across(analyses: Sequence[Analysis]) -> tuple[list[Analysis], list[dict[str,
     return shown, [
         {
             entry.calibrator.method: entry.measures.ece if entry.measures else entry.mean_confidence
-            for entry in compare(each).entries
+            for entry in compare(each, methods).entries
         }
         for each in shown
     ]

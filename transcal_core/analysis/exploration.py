@@ -180,7 +180,7 @@ def weight_doubts(analysis: Analysis) -> tuple[Notice, ...]:
     # Scores can overlap where the inputs do not.
     if weights.kind != "user" and problem.domain_auc >= NO_OVERLAP_AUC:
         return merge_notices([no_overlap(problem.domain_auc)], doubts)
-    if doubts or (weights.kind == "user" and not analysis.has_labels):
+    if doubts or analysis.data.has_answers or (weights.kind == "user" and not analysis.has_labels):
         return doubts
     # TransCal estimates the accuracy of the top class, whatever the decision threshold.
     truth, estimates = top_class_accuracy(analysis), valley_of(analysis).accuracies

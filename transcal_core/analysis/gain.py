@@ -28,7 +28,9 @@ class Gain:
 
 
 def mended(analysis: "Analysis") -> "Analysis | None":
-    """Return the analysis of the method that refits the model, or None without labels for one."""
+    """Return the analysis of the method that refits the model, or None if there can be none."""
+    if analysis.data.has_answers:
+        return None
     usable = (
         name for name in (analysis.chosen.method, "adapt", "refit") if name in analysis.methods
     )

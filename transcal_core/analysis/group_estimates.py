@@ -128,4 +128,4 @@ def _narrowed(data: ShiftData, rows: Ints, most: int) -> ShiftData:
             if (array := getattr(data, f"{split}_{part}")) is not None:
                 kept = rows if split == "target" else sample_rows(len(array), most)
                 arrays[f"{split}_{part}"] = array[kept]
-    return ShiftData(class_names=data.class_names, **arrays)
+    return ShiftData(class_names=data.class_names, schema=data.schema, **arrays)

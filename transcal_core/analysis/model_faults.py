@@ -37,16 +37,19 @@ def model_faults(raw: "Analysis") -> tuple[Notice, ...]:
     data, before, now = raw.data, raw.source_metrics, raw.cautious_metrics
     source, target = before["accuracy"], now["accuracy"]
     found = []
-    if _near_constant(data):
+    if not data.has_answers and _near_constant(data):
         message = (
             "The scores are nearly the same for every new row, so the model no longer tells "
             "cases apart, however often it is right."
         )
         found.append(Notice("scores-near-constant", message, _RETRAIN))
-    at_chance = _at_chance("validation rows", data.source_val_logits, data.source_val_labels)
-    if raw.measured and not at_chance:
-        at_chance = _at_chance("new data", data.target_logits, raw.measured.for_every_row())
-    guessing = 1 / data.n_classes
+    at_chance, guessing = None, 0.0
+    if not data.schema.open_answers:
+        # Answers with one confidence are ranked as 1 for the answer and 0 for the other classes.
+        at_chance = _at_chance("validation rows", data.source_val_logits, data.source_val_labels)
+        if raw.measured and not at_chance:
+            at_chance = _at_chance("new data", data.target_logits, raw.measured.for_every_row())
+        guessing = 1 / len(data.schema.label_names)
     if at_chance:
         found.append(at_chance)
     elif (

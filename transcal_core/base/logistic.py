@@ -21,7 +21,7 @@ def logit(probability: float) -> float:
 
 
 def fit_logistic(
-    design: Floats, positive: Bools, prior_mean: Floats, prior_covariance: Floats
+    design: Floats, positive: Bools | Floats, prior_mean: Floats, prior_covariance: Floats
 ) -> tuple[Floats, Floats]:
     """Return the posterior's mode and its covariance by Laplace's approximation.
 

@@ -62,7 +62,7 @@ class Outcomes:
     log_loss: Floats
     squared_error: Floats
     class_ece: Floats
-    """One value a class: the ECE of that class's probability against the rest."""
+    """The ECE of each class's probability against the rest. It is empty for answers."""
 
     @classmethod
     def collect(
@@ -95,6 +95,12 @@ class Outcomes:
         """Reduce probabilities of shape (rows, classes)."""
         return cls.collect(probabilities.__getitem__, labels, probabilities.shape[1])
 
+    @classmethod
+    def of_answers(cls, confidence: Floats, correct: Bools) -> "Outcomes":
+        """Score each confidence as a forecast of whether its answer is right."""
+        own = np.maximum(np.where(correct, confidence, 1 - confidence), _SMALLEST_PROBABILITY)
+        return cls(confidence, correct, -np.log(own), np.square(confidence - correct), np.empty(0))
+
 
 @dataclass(frozen=True)
 class Measures:
@@ -106,7 +112,7 @@ class Measures:
     ece: float
     ece_equal_mass: float
     mce: float
-    classwise_ece: float
+    classwise_ece: float | None
     nll: float
     brier: float
     noise_floor: float
@@ -122,7 +128,7 @@ def measure(outcomes: Outcomes) -> Measures:
         ece=ece(confidence, correct),
         ece_equal_mass=ece(confidence, correct, scheme="equal-mass"),
         mce=mce(confidence, correct),
-        classwise_ece=float(outcomes.class_ece.mean()),
+        classwise_ece=float(outcomes.class_ece.mean()) if outcomes.class_ece.size else None,
         nll=float(outcomes.log_loss.mean()),
         brier=float(outcomes.squared_error.mean()),
         noise_floor=noise_floor(confidence),

@@ -21,6 +21,7 @@ _COMMANDS = {
     "apply": "calibrate new scores with a saved calibrator",
     "measure": "measure a saved calibrator on labelled scores",
     "compare": "score every method on one or more data sets",
+    "choose": "find the most accurate of several models, with few labels",
     "report": "write the report as one HTML file",
     "project": "follow a model from batch to batch, with late labels and alerts",
 }

@@ -3,51 +3,80 @@
 import argparse
 import json
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.comparison import Entry, compare
+from transcal_core.analysis.same_rows import aligned
+from transcal_core.base.errors import InputError
+from transcal_core.base.notices import Notice
 from transcal_core.cli.fit_options import add_fit_options, analysis_of, read
 from transcal_core.cli.input_options import load_tasks
-from transcal_core.cli.terminal import show
-from transcal_core.methods.table import METHODS
+from transcal_core.cli.terminal import show, show_notices
+from transcal_core.data import ShiftData
+from transcal_core.data.names import split_names
 from transcal_core.views.records import calibrator_record
-from transcal_core.views.tables import method_table, task_table
+from transcal_core.views.runs_table import runs_table
+from transcal_core.views.tables import table_of
+
+_NO_RANKING = Notice(
+    "not-a-ranking",
+    "This table compares calibrators, and does not say which model is best.",
+    "To choose between models, run transcal choose on the same files.",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_fit_options(parser, one_method=False)
+    parser.add_argument("--methods", metavar="A,B,C", help="the methods to run (default: all)")
+    parser.add_argument(
+        "--ungrouped",
+        action="store_true",
+        help="give each data set a column, whatever adaptation method or run its name shows",
+    )
     form = parser.add_mutually_exclusive_group()
-    for name, title in (("json", "JSON"), ("csv", "CSV"), ("markdown", "Markdown")):
-        form.add_argument(f"--{name}", action="store_true", help=f"print the result as {title}")
+    for title in ("JSON", "CSV", "Markdown", "LaTeX"):
+        form.add_argument(f"--{title.lower()}", action="store_true", help=f"print it as {title}")
 
 
 def run(args: argparse.Namespace) -> int:
+    methods = split_names(args.methods)
     sets = load_tasks(args, args.data, lambda paths: read(paths, args))
     analyses = [analysis_of(data, args) for data in sets]
     if args.json:
-        show(json.dumps({"tasks": [_record(each) for each in analyses]}, indent=2, allow_nan=False))
+        tasks = [_record(each, methods) for each in analyses]
+        show(json.dumps({"tasks": tasks}, indent=2, allow_nan=False))
         return 0
-    table = task_table(analyses) if len(analyses) > 1 else method_table(analyses[0])
+    grouped = None if args.ungrouped else runs_table(analyses, methods)
+    table = grouped or table_of(analyses, methods)
     if args.csv:
         # Programs rely on these columns, so what the figures are goes to standard error.
-        print(replace(table, records=()).to_csv().replace("\r\n", "\n"), end="")
+        print((grouped or replace(table, records=())).to_csv().replace("\r\n", "\n"), end="")
         print(table.note, file=sys.stderr)
-    elif args.markdown:
-        show(table.to_markdown().strip())
+    elif args.markdown or args.latex:
+        show((table.to_markdown() if args.markdown else table.to_latex()).strip())
     else:
-        skipped = {name: why for each in analyses for name, why in compare(each).skipped.items()}
-        show(
-            "\n".join(
-                [table.to_text(), *(f"Not run: {why}" for why in dict.fromkeys(skipped.values()))]
-            )
-        )
+        reasons = (why for each in analyses for why in compare(each, methods).skipped.values())
+        show("\n".join([table.to_text(), *(f"Not run: {why}" for why in dict.fromkeys(reasons))]))
+    if len(sets) > 1 and _may_be_rivals(sets):
+        show_notices([_NO_RANKING], args)
     return 0
 
 
-def _record(analysis: Analysis) -> dict[str, Any]:
-    comparison = compare(analysis)
+def _may_be_rivals(sets: list[ShiftData]) -> bool:
+    """Say whether these seem to be several models' scores for the same rows."""
+    try:
+        for other in sets[1:]:
+            aligned(sets[0], other, (sets[0].name, other.name))
+    except InputError:
+        return False
+    return True
+
+
+def _record(analysis: Analysis, methods: Sequence[str] | None) -> dict[str, Any]:
+    comparison = compare(analysis, methods)
     return {
         "name": analysis.data.name,
         "ranked": comparison.measured,
@@ -68,7 +97,7 @@ def _entry(entry: Entry) -> dict[str, Any]:
     return {
         **calibrator_record(fitted),
         "mean_confidence": entry.mean_confidence,
-        "may_change_predictions": METHODS[fitted.method].changes_predictions,
+        "may_change_predictions": fitted.traits.changes_predictions,
         "predictions_changed": entry.changed_share,
         "measured": measured,
     }

@@ -48,13 +48,7 @@ def add_fit_options(parser: argparse.ArgumentParser, one_method: bool = True) ->
         help="default: the data's own, else published, else cross-fitted",
     )
     add_class_mix(parser)
-    parser.add_argument(
-        "--target-labels",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="labels to join to the target rows by id; may be repeated",
-    )
+    add_target_labels(parser)
     add_random(parser)
     parser.add_argument(
         "--self-trained",
@@ -64,6 +58,16 @@ def add_fit_options(parser: argparse.ArgumentParser, one_method: bool = True) ->
     )
     add_binary_options(parser)
     add_input_options(parser)
+
+
+def add_target_labels(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--target-labels",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="labels to join to the target rows by id; may be repeated",
+    )
 
 
 def add_random(parser: argparse.ArgumentParser) -> None:

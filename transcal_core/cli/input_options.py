@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from transcal_core.base.errors import InputError
@@ -86,6 +87,11 @@ def load_tasks(
 
     def read(tasks: Sequence[list[str]]) -> ShiftData:
         files = [path for task in tasks for path in task]
-        return load(files) if load else Loader(read_options(args, files)).load(files)
+        data = load(files) if load else Loader(read_options(args, files)).load(files)
+        if len(tasks) > 1 or len(paths) > 1 or files == list(paths):
+            return data
+        # A task of a folder within the given one keeps that folder in its name.
+        inner = Path(files[0]).relative_to(paths[0]).parent
+        return replace(data, name=(inner / data.name).as_posix())
 
     return load_each(task_paths(paths), read)

@@ -48,7 +48,8 @@ def run(args: argparse.Namespace) -> int:
     print(f"{'':16}{'Before':>10}{'After':>10}")
     for field, title, style in _LINES:
         before, after = getattr(measured.before, field), getattr(measured.after, field)
-        print(f"{title:16}{before:>10{style}}{after:>10{style}}")
+        if before is not None:
+            print(f"{title:16}{before:>10{style}}{after:>10{style}}")
     if (done := measured.automation) and (rule := calibrator.automation_):
         wrong = "" if done.error_rate is None else f" ({done.error_rate:.1%})"
         tolerated = "" if rule.error_rate is None else f"; {100 * rule.error_rate:g}% is tolerated"

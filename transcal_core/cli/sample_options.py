@@ -11,7 +11,7 @@ from transcal_core.cli.input_options import read_options
 from transcal_core.data import ShiftData, TargetLabels
 from transcal_core.data.label_sample import SAMPLE_ROWS
 from transcal_core.io.label_sheet import holds_work, read_label_sheet, sample_to_label
-from transcal_core.methods.table import check_takes_sample
+from transcal_core.methods.table import DEFAULT_METHOD, check_takes_sample
 
 
 def add_labelled_sample(parser: argparse.ArgumentParser) -> None:
@@ -48,21 +48,27 @@ def check_sample_output(args: argparse.Namespace) -> None:
 def read_sample(data: ShiftData, args: argparse.Namespace) -> TargetLabels | None:
     if not (path := getattr(args, "labelled_sample", None)):
         return None
-    check_takes_sample(args.method, "--labelled-sample")
+    check_takes_sample(getattr(args, "method", DEFAULT_METHOD), "--labelled-sample")
     return read_label_sheet(data, _content_of(path), Path(path).name, read_options(args))
 
 
 def write_sample(analysis: Analysis, args: argparse.Namespace) -> None:
     if args.write_sample:
-        # Once more, since labels may have been saved while the fit ran.
-        check_sample_output(args)
         have, size = len(analysis.given or ()), args.sample_rows
         more = rows_for_next_round(analysis) if size is None else size
         if size is not None and analysis.tolerated is None:
             more -= have
         wanted = analysis.next_draws(more) if more > 0 else {}
-        with atomic_path(args.write_sample) as path:
-            path.write_bytes(sample_to_label(analysis.data, wanted, analysis.given))
+        write_sheet(analysis.data, wanted, analysis.given, args)
+
+
+def write_sheet(
+    data: ShiftData, wanted: dict[int, int], given: TargetLabels | None, args: argparse.Namespace
+) -> None:
+    # Once more, since labels may have been saved while the fit ran.
+    check_sample_output(args)
+    with atomic_path(args.write_sample) as path:
+        path.write_bytes(sample_to_label(data, wanted, given))
 
 
 def _content_of(path: str) -> bytes:

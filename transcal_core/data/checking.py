@@ -10,15 +10,24 @@ import numpy as np
 from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice
+from transcal_core.data.answers import NO_CLASS, refuse_unlisted
 from transcal_core.data.class_patterns import class_names_in
 from transcal_core.data.columns import are_positions, check_distinct, group_columns, is_numbered
 from transcal_core.data.features import as_features, as_matrix, feature_fields
 from transcal_core.data.label_leaks import without_leaks
-from transcal_core.data.labels import UNKNOWN_LABEL, infer_coding, label_positions
+from transcal_core.data.labels import (
+    MARKS,
+    UNKNOWN_LABEL,
+    classes_among,
+    infer_coding,
+    label_positions,
+)
 from transcal_core.data.names import SPLITS, TARGET, TRAIN, VAL
+from transcal_core.data.outliers import with_outliers_masked
 from transcal_core.data.schema import Schema
 from transcal_core.data.score_kinds import checked_scores, kinds_of, to_logits
 from transcal_core.data.scores import user_scores
+from transcal_core.data.tokens import first_tokens
 from transcal_core.data.user_array import (
     UserArray,
     as_floats,
@@ -30,6 +39,9 @@ from transcal_core.data.user_array import (
 
 REQUIRED = ("source_val_logits", "source_val_labels", "target_logits")
 DROPOUT = "target_dropout_logits"
+
+Read = tuple[dict[str, Any], Schema, bool, tuple[Notice, ...]]
+"""The logits by field, their schema, whether a number is first tried as a name, and notices."""
 
 
 def checked_fields(
@@ -51,32 +63,23 @@ def checked_fields(
             s: unchecked[f"{s}_{kind}"] for s in (VAL, TRAIN, TARGET) if f"{s}_{kind}" in unchecked
         }
 
-    scores = {f"{s}_logits": checked_scores(part) for s, part in of_kind("logits").items()}
-    if DROPOUT in unchecked:
-        passes = UserArray(unchecked[DROPOUT].values, unchecked[DROPOUT].where)
-        scores[DROPOUT] = checked_scores(stacked_passes(passes))
     labels = {split: one_a_row(part) for split, part in of_kind("labels").items()}
-    scores, names, names_first = _classes(scores, class_names, labels[VAL])
-    logits, kinds, zero, score_notices = to_logits(list(scores.values()), score_kind)
-    fields: dict[str, Any] = dict(zip(scores, logits, strict=True))
-    fields["zero_probability"] = zero
-    if DROPOUT in fields:
-        fields[DROPOUT] = fields[DROPOUT].reshape(len(unchecked[DROPOUT].values), -1, len(names))
+    scores = {key: part for key, part in unchecked.items() if key.endswith("_logits")}
+    scores = {"source_val_logits": scores["source_val_logits"]} | scores
+    read = _from_arrays if {part.form for part in scores.values()} == {"array"} else _from_language
+    fields, schema, names_first, score_notices = read(scores, class_names, labels[VAL], score_kind)
     val_logits = fields["source_val_logits"]
     label_kind, names, notices = infer_coding(
-        labels, names, val_logits, names_first=names_first, kind=label_kind
+        labels, schema.label_names, val_logits, names_first=names_first, kind=label_kind
     )
     every = {s: label_positions(part, names, label_kind, s) for s, part in labels.items()}
     positions = {split: values for split, values in every.items() if (values >= 0).any()}
     fields |= {f"{split}_labels": values for split, values in positions.items()}
+    fields["source_val_logits"], outliers = with_outliers_masked(val_logits, positions[VAL])
+    notices += outliers
     fields |= _features(of_kind("features"), positions[VAL], val_logits)
-    fields["schema"] = Schema(
-        score_kind=kinds[0],
-        score_kind_stated=score_kind is not None and not _suggest(scores.values(), kinds),
-        one_column=scores["source_val_logits"].values.shape[1] == 1,
-        label_kind=label_kind,
-        leaks=fields.pop("leaks", ()),
-    )
+    fields["schema"] = replace(schema, label_kind=label_kind, leaks=fields.pop("leaks", ()))
+    fields["zero_probability"] = schema.zero_probability
     notices += fields.get("notices", ())
     notices += _label_notices(positions, names, val_logits, TARGET in labels)
     if weights := unchecked.get("source_val_weights"):
@@ -87,7 +90,60 @@ def checked_fields(
         notices.append(
             Notice("user-weights", message, advice, "warning" if weights.columns else "info")
         )
+    names += (NO_CLASS,) * schema.answers
     return fields | {"class_names": names, "notices": (*score_notices, *notices)}
+
+
+def _from_arrays(
+    unchecked: dict[str, UserArray], class_names: Any, val_labels: UserArray, kind: str | None
+) -> Read:
+    scores = {key: checked_scores(part) for key, part in unchecked.items() if key != DROPOUT}
+    if passes := unchecked.get(DROPOUT):
+        scores[DROPOUT] = checked_scores(stacked_passes(UserArray(passes.values, passes.where)))
+    scores, names, names_first = _classes(scores, class_names, val_labels)
+    logits, kinds, zero, notices = to_logits(list(scores.values()), kind)
+    fields: dict[str, Any] = dict(zip(scores, logits, strict=True))
+    if passes:
+        fields[DROPOUT] = fields[DROPOUT].reshape(len(passes.values), -1, len(names))
+    schema = Schema(
+        class_names=names,
+        score_kind=kinds[0],
+        score_kind_stated=kind is not None and not _suggest(scores.values(), kinds),
+        one_column=scores["source_val_logits"].values.shape[1] == 1,
+        zero_probability=zero,
+    )
+    return fields, schema, names_first, notices
+
+
+def _from_language(
+    unchecked: dict[str, UserArray], class_names: Any, val_labels: UserArray, kind: str | None
+) -> Read:
+    """Read answers or tokens. No header names their classes, so the validation labels do."""
+    val, *others = unchecked.values()
+    if odd := next((part for part in others if part.form != val.form), None):
+        raise InputError(
+            f"{val.where} and {odd.where} hold different kinds of output. Give every split as "
+            "answers with a confidence, as tokens, or as a score for every class."
+        )
+    answers, rarest = val.form == "answers", 0
+    if val.names == MARKS:
+        names: tuple[str, ...] = MARKS
+    elif class_names is None:
+        names, rarest = classes_among(val_labels)
+    else:
+        listing = as_user_array(class_names, "class_names")
+        check_distinct(names := tuple(map(str, listing.values.ravel().tolist())), listing.where)
+    if answers:
+        refuse_unlisted([val, *others], names, rarest)
+    schema = Schema(
+        class_names=names + (NO_CLASS,) * answers,
+        answers=answers,
+        first_tokens=() if answers else first_tokens(val, names),
+    ).stating(kind)
+    schema = replace(schema, score_kind=(first := schema.read_scores(val)).kind)
+    read = [first, *map(schema.read_scores, others)]
+    fields = {key: each.logits for key, each in zip(unchecked, read, strict=True)}
+    return fields, schema, True, tuple(notice for each in read for notice in each.notices)
 
 
 def _suggest(scores: Iterable[UserArray], kinds: list[str]) -> bool:
@@ -256,12 +312,12 @@ def _label_notices(
 ) -> list[Notice]:
     notices = []
     counts = np.bincount(labels[VAL], minlength=len(names))
-    if absent := [names[index] for index in np.flatnonzero(counts == 0)]:
+    if absent := [names[at] for at in np.flatnonzero(counts == 0) if names[at] != NO_CLASS]:
         message = f"No validation row has the class {listed(absent)}."
         advice = "Confidence in such a class is unchecked; add labelled rows if you can."
         notices.append(Notice("class-absent", message, advice))
     accuracy, chance = float(np.mean(val_logits.argmax(axis=1) == labels[VAL])), 1 / len(names)
-    if len(val_logits) >= 30 and accuracy <= chance:
+    if len(val_logits) >= 30 and accuracy <= chance and names[:2] != MARKS:
         message = f"The model is right on {accuracy:.0%} of validation rows: no better than chance."
         advice = "Check that labels and scores share their row order and their class order."
         notices.append(Notice("accuracy-at-chance", message, advice))

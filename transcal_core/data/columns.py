@@ -12,8 +12,12 @@ SCORE_ROLES = (*SCORE_KINDS, "scores")
 # Of the groups that could fill one role, the lowest rank does. From WEAK on, a name is only a hint.
 WEAK = 5
 INDEX = "index"
+# A column of this rank, such as a row index, is left out without a notice.
+UNREMARKED = 9
 # A lone score that belongs to whichever class a column of predictions names.
 TOP_SCORE, PREDICTIONS = "top-score", "predictions"
+# The confidence in an answer, which says nothing of the other classes; the likeliest first tokens.
+CONFIDENCE, TOKENS = "confidence", "tokens"
 _STEMS = (
     (r"log[ _.-]?(?:prob(?:a|abilit(?:y|ies))?s?|softmax)", "log-probabilities", 1),
     (r"logits?|log[ _.-]?odds", "logits", 0),
@@ -70,7 +74,7 @@ _INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__")
 
 def field_kind(role: str | None) -> str | None:
     """Return the kind as `ShiftData` has it, where scores of every kind become logits."""
-    return "logits" if role in (*SCORE_ROLES, TOP_SCORE) else role
+    return "logits" if role in (*SCORE_ROLES, TOP_SCORE, CONFIDENCE, TOKENS) else role
 
 
 @dataclass(frozen=True)

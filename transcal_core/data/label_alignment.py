@@ -58,12 +58,12 @@ def _at_chance(data: ShiftData, predictions: Ints, labels: Ints) -> bool:
     classes, known = data.n_classes, labels >= 0
     if not known.any():
         return False
-    kappa, error = _kappa(predictions[known], labels[known], classes)
-    expected, _ = _kappa(data.source_val_logits.argmax(axis=1), data.source_val_labels, classes)
-    return kappa < 1.5 * error and expected - kappa > _CLEAR * error
+    agreement, error = kappa(predictions[known], labels[known], classes)
+    expected, _ = kappa(data.source_val_logits.argmax(axis=1), data.source_val_labels, classes)
+    return agreement < 1.5 * error and expected - agreement > _CLEAR * error
 
 
-def _kappa(predictions: Ints, labels: Ints, classes: int) -> tuple[float, float]:
+def kappa(predictions: Ints, labels: Ints, classes: int) -> tuple[float, float]:
     """Return Cohen's kappa, and its standard error had the labels been shuffled."""
     counts = np.bincount(predictions, minlength=classes) @ np.bincount(labels, minlength=classes)
     chance = float(counts) / len(labels) ** 2

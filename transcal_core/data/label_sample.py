@@ -9,7 +9,6 @@ import numpy as np
 from transcal_core.base.arrays import Ints, sample_rows
 from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice
-from transcal_core.base.softmax import top_confidence
 from transcal_core.base.spreadsheet import spreadsheet_safe
 from transcal_core.data.class_patterns import class_patterns
 from transcal_core.data.label_alignment import alignment_notices
@@ -48,6 +47,23 @@ def mapped_labels(data: ShiftData, labelled: Mapping[int, object]) -> TargetLabe
     return checked_sample(data, [row for row, _ in pairs], answers, numbered)
 
 
+def answered_rows(data: ShiftData, labelled: Mapping[int, object]) -> dict[int, int]:
+    """Return each row's class position, and `UNKNOWN_LABEL` for one that was skipped."""
+    labels = mapped_labels(data, labelled).by_row()
+    rows = (row_position(str(row), len(data.target_logits)) for row in labelled)
+    return {row: labels.get(row, UNKNOWN_LABEL) for row in rows if row is not None}
+
+
+def with_answers(
+    data: ShiftData, old: TargetLabels | None, new: Mapping[int, int], drawn: Mapping[int, int]
+) -> TargetLabels:
+    """Add answers to earlier ones. A label stays drawn as it was, and no skip removes it."""
+    labels = {row: label for row, label in new.items() if label != UNKNOWN_LABEL}
+    if old is not None:
+        new, drawn = {**old.answers(), **new, **old.by_row()}, {**drawn, **old.drawn_by_row()}
+    return from_answers(data, {**new, **labels}, drawn)
+
+
 def from_answers(
     data: ShiftData, answers: Mapping[int, int], drawn: Mapping[int, int] | None = None
 ) -> TargetLabels:
@@ -62,7 +78,9 @@ def from_answers(
     start = _answered_start(len(data.target_logits), list(answers))
     reached = np.flatnonzero(np.isin(start, rows[kinds == Drawn.RANDOM])).max(initial=0)
     kinds[np.isin(rows, start[:reached])] = Drawn.RANDOM
-    notices = alignment_notices(data, rows, labels) if given else ()
+    # On disputed rows a model may well be right no more often than by chance.
+    usual = kinds != Drawn.DISPUTED
+    notices = alignment_notices(data, rows[usual], labels[usual]) if usual.any() else ()
     skipped = tuple(row for row in answers if row not in given)
     return TargetLabels(rows, labels, notices, kinds, skipped=skipped)
 
@@ -97,8 +115,8 @@ def said_to_be_random(data: ShiftData, sample: TargetLabels) -> TargetLabels:
     if not len(others):
         return sample
     others = others[sample_rows(len(others), _RANKED_ROWS)]
-    own = top_confidence(data.target_logits[sample.rows[doubted]])
-    usual = np.sort(top_confidence(data.target_logits[others]))
+    own = data.confidence(data.target_logits[sample.rows[doubted]])
+    usual = np.sort(data.confidence(data.target_logits[others]))
     # The Mann–Whitney statistic, with ties counted half.
     below = np.searchsorted(usual, own, "left") + np.searchsorted(usual, own, "right")
     excess = float(below.mean()) / (2 * len(usual)) - 0.5
@@ -187,7 +205,7 @@ def _class_positions(data: ShiftData, labels: UserArray, names_first: bool) -> I
     def is_name(text: str) -> bool:
         try:
             one = replace(labels, values=np.array([text], dtype=object))
-            return bool(label_positions(one, data.class_names, "names")[0] >= 0)
+            return bool(label_positions(one, data.schema.label_names, "names")[0] >= 0)
         except InputError:
             return False
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.errors import InputError, Option
 from transcal_core.base.notices import Notice
 from transcal_core.data.columns import are_positions
-from transcal_core.data.names import MISSING, TARGET, TRAIN, VAL
+from transcal_core.data.names import MISSING, TARGET, TRAIN, VAL, natural_key
 from transcal_core.data.user_array import UserArray, as_floats, first_cell, listed, number, quoted
 
 UNKNOWN_LABEL = -1
@@ -20,6 +21,13 @@ NONE_OF_THESE, NONE_OF_THESE_TEXT = -2, "none of these"
 _UNREADABLE = -3
 LABEL_KINDS = ("names", "from-0", "from-1")
 _UNKNOWN = MISSING | {"-1", "-100"}
+# The labels of open answers, which say only whether each was right.
+MARKS = ("wrong", "right")
+MARK_SPELLINGS = {
+    spelling: at
+    for at, spellings in enumerate(("0 no n wrong incorrect", "1 yes y right correct"))
+    for spelling in spellings.split()
+}
 _KIND, _NAMES = Option("label_kind"), Option("class_names")
 _NAME_THEM = f"name the classes in score order with {_NAMES}"
 
@@ -66,6 +74,8 @@ def renumbered(labels: Ints, positions: Ints) -> Ints:
 
 
 def _by_name(names: tuple[str, ...]) -> dict[str, int]:
+    if names == MARKS:
+        return MARK_SPELLINGS
     plain = [plain_label(name) for name in names]
     loose = {name: at for at, name in enumerate(plain)} if len(set(plain)) == len(plain) else {}
     return loose | {name: at for at, name in enumerate(names)}
@@ -100,6 +110,21 @@ def _code(unchecked: UserArray) -> _Coded:
         return _Coded(unchecked, texts, (np.cumsum(present) - 1)[rows])
     distinct, rows = np.unique(values, return_inverse=True)
     return _Coded(unchecked, [str(value) for value in distinct.tolist()], rows)
+
+
+def classes_among(unchecked: UserArray) -> tuple[tuple[str, ...], int]:
+    """Return the classes that validation labels name, and how many rows the rarest has."""
+    coded, spelled, counts = _code(unchecked), dict[str, str](), Counter[str]()
+    for text, count in zip(coded.spellings, np.bincount(coded.rows).tolist(), strict=True):
+        plain = plain_label(text)
+        if plain not in _UNKNOWN or plain in ("none", "-1"):
+            spelled.setdefault(plain, plain if number(text) is not None else text.strip())
+            counts[plain] += count
+    if len(spelled) < 2:
+        raise InputError(
+            f"{unchecked.where} has fewer than two classes. List every class with {_NAMES}.", _NAMES
+        )
+    return tuple(sorted(spelled.values(), key=natural_key)), min(counts.values())
 
 
 def _from_one_hot(unchecked: UserArray, names: tuple[str, ...]) -> _Coded:

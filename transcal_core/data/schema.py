@@ -9,10 +9,19 @@ import numpy as np
 from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice
+from transcal_core.data.answers import as_answers, holds_answers, read_answers, two_class_scores
 from transcal_core.data.class_patterns import class_names_in
 from transcal_core.data.columns import are_positions, is_numbered
-from transcal_core.data.labels import label_positions, plain_label, renumbered
-from transcal_core.data.score_kinds import LOGITS, PROBABILITIES, TELLING_ROWS, Scores, as_logits
+from transcal_core.data.labels import MARKS, label_positions, plain_label, renumbered
+from transcal_core.data.score_kinds import (
+    LOG_PROBABILITIES,
+    LOGITS,
+    PROBABILITIES,
+    TELLING_ROWS,
+    Scores,
+    as_logits,
+)
+from transcal_core.data.tokens import read_tokens
 from transcal_core.data.user_array import UserArray, listed, number, one_a_row, stacked_passes
 
 
@@ -39,6 +48,20 @@ class Schema:
     """The columns that the user listed as features."""
     leaks: tuple[str, ...] = ()
     """The features that gave the labels away, by header or else by position."""
+    answers: bool = False
+    """Each row has an answer and one confidence. The last of `class_names` is then `NO_CLASS`."""
+    first_tokens: tuple[str, ...] = ()
+    """The token that each class begins with, if the scores were a language model's tokens."""
+
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        """The classes that a label can name."""
+        return self.class_names[:-1] if self.answers else self.class_names
+
+    @property
+    def open_answers(self) -> bool:
+        """Whether a label says only if the answer was right."""
+        return self.answers and self.label_names == MARKS
 
     def stating(self, score_kind: str | None, label_kind: str | None = None) -> "Schema":
         """Return the schema with what the user says of one file."""
@@ -52,6 +75,17 @@ class Schema:
 
         `owner` is what a refusal calls the holder of the schema.
         """
+        if self.answers:
+            return self._read_answers(unchecked, owner)
+        if unchecked.form == "tokens":
+            return read_tokens(unchecked, self.class_names, self.first_tokens)
+        if unchecked.form == "answers":
+            if len(self.class_names) != 2 or unchecked.called == LOG_PROBABILITIES:
+                raise InputError(
+                    f"{unchecked.where} has only an answer and one confidence a row, but {owner} "
+                    "was made from a score for every class. Give those."
+                )
+            unchecked = two_class_scores(unchecked, self.class_names)
         if unchecked.values.ndim == 3 and len(unchecked.values):
             scores = self.read_scores(stacked_passes(unchecked), owner)
             shape = (*unchecked.values.shape[:2], len(self.class_names))
@@ -72,6 +106,19 @@ class Schema:
             advice = "Check that the scores come from the same step of the same model."
             notices.append(Notice("score-kind-changed", message, advice))
         return replace(scores, logits=logits, notices=(*scores.notices, *notices))
+
+    def _read_answers(self, unchecked: UserArray, owner: str) -> Scores:
+        if unchecked.form == "array" and holds_answers(unchecked.values, len(self.class_names)):
+            return Scores(unchecked.values, LOG_PROBABILITIES)
+        if unchecked.form == "array" and self.open_answers:
+            unchecked = as_answers(None, unchecked, unchecked.where)
+        if unchecked.form != "answers":
+            raise InputError(
+                f"{unchecked.where} has no answers with a confidence, which {owner} was made "
+                "from. Give the columns prediction and confidence or, in Python, the two as a pair."
+            )
+        stated = self.score_kind if self.score_kind_stated else None
+        return read_answers(unchecked, self.label_names, stated, self.score_kind)
 
     def _in_class_order(
         self, scores: Scores, unchecked: UserArray, lone: bool, owner: str
@@ -124,7 +171,7 @@ class Schema:
         `headed` names the score columns beside the labels. A label that is a position counts
         those, unless the first labels were positions too, and counted the columns of a table.
         """
-        unchecked, classes, kind = one_a_row(unchecked), self.class_names, self.label_kind
+        unchecked, classes, kind = one_a_row(unchecked), self.label_names, self.label_kind
         order, counted = self.as_classes(tuple(headed or ())), kind in ("from-0", "from-1")
         if set(order) != set(classes) or (counted and self.roles):
             order = classes

@@ -16,6 +16,8 @@ PERCENTAGES = "percentages"
 KINDS = (*SCORE_KINDS, PERCENTAGES)
 # Fewer rows of one kind than this could pass for another by chance.
 TELLING_ROWS = 30
+# What OpenAI's API gives as the log-probability of a token outside its top 20.
+UNSEEN = -9999.0
 _KIND = Option("score_kind")
 _SETTLE = f"say whether they are logits or probabilities with {_KIND}"
 _SAMPLE_CELLS = 1 << 15
@@ -109,8 +111,10 @@ def _kind_of_matrix(unchecked: UserArray) -> str:
             f"Correct the row, or {_SETTLE}.",
             _KIND,
         )
-    if sample.max() <= 1e-6 and np.allclose(np.exp(sample).sum(axis=1), 1, atol=0.02):
-        return LOG_PROBABILITIES
+    if sample.max() <= 1e-6:
+        whole = np.isclose(np.exp(sample).sum(axis=1), 1, atol=0.02)
+        if (whole | (sample == UNSEEN).any(axis=1)).all() and whole.any():
+            return LOG_PROBABILITIES
     # Logits are rarely all fractions; the scores of one model for each class always are.
     fractions = len(values) >= TELLING_ROWS and sample.max() <= _ABOVE_ONE
     if (named or (unchecked.called == "scores" and fractions)) and values.min() >= 0:
@@ -212,6 +216,11 @@ def _smallest_positive(values: Floats) -> float:
     return min(float(part.min(initial=1, where=part > 0)) for part in parts)
 
 
+def _has_unseen(values: Floats) -> bool:
+    """Say whether some log-probabilities stand for a token that was too unlikely to be listed."""
+    return bool(values.max() <= 1e-6 and first_cell(values, lambda part: part == UNSEEN))
+
+
 def _log_odds(column: Floats) -> Floats:
     certain = np.isposinf(column)
     return np.hstack([np.where(certain, -column, 0), np.where(certain, 0, column)])
@@ -230,10 +239,11 @@ def to_logits(
         raise InputError(f"Unknown kind of scores {kind!r}. Use {', '.join(KINDS)}.")
     kinds = [kind] * len(splits) if kind else kinds_of(splits, expected)
     shares = {
-        index: _probabilities(unchecked, found)
+        index: _probabilities(unchecked, LOG_PROBABILITIES if found == LOGITS else found)
         for index, (unchecked, found) in enumerate(zip(splits, kinds, strict=True))
         if found in (PROBABILITIES, PERCENTAGES)
         or (found == LOG_PROBABILITIES and unchecked.values.shape[1] == 1)
+        or (LOG_PROBABILITIES in (found, unchecked.called) and _has_unseen(unchecked.values))
     }
     if shares and zero is None:
         zero = max(min(map(_smallest_positive, shares.values())) / 2, 5e-324)
@@ -249,7 +259,7 @@ def to_logits(
         logits.append(values)
     notices = _notices(splits, kinds, forced=kind is not None)
     if zeros:
-        message = f"{zeros:,} probabilities are exactly 0; each counts as {zero:.3g}."
+        message = f"{zeros:,} probabilities are 0 or unseen; each counts as {zero:.3g}."
         advice = "Rounding changes the fit: export logits or unrounded probabilities if you can."
         notices.append(Notice("zero-probabilities", message, advice))
     return logits, kinds, zero, tuple(notices)

@@ -3,12 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
+from transcal_core.data.answers import as_answers
 from transcal_core.data.schema import Schema
 from transcal_core.data.user_array import UserArray, as_user_array
 
 
 def user_scores(values: Any, where: str, schema: Schema | None = None) -> UserArray:
-    """Return unchecked scores. A DataFrame in which none are found is taken whole."""
+    """Return unchecked scores. A DataFrame in which none are found is taken whole.
+
+    For a schema of answers, a pair is the predictions and their confidences.
+    """
+    if schema and schema.answers and isinstance(values, tuple) and len(values) == 2:
+        return as_answers(*values, where)
     if not (hasattr(values, "iloc") and values.ndim == 2 and values.size):
         return as_user_array(values, where)
     # Imported here, since arrays need no Arrow.

@@ -10,7 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from transcal_core.base.arrays import Floats, Ints
+from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice, merge_notices
+from transcal_core.base.softmax import top_confidence
+from transcal_core.data.answers import as_answers, confidences_of
 from transcal_core.data.checking import checked_fields
 from transcal_core.data.names import TARGET, TRAIN, VAL
 from transcal_core.data.schema import Schema
@@ -30,6 +33,9 @@ class ShiftData:
     Logits are (rows, classes), float32 or float64, with -inf for a masked class. Features are
     (rows, features) and finite. Labels are class positions; a target label is -1 if it is unknown
     and -2 if the row belongs to no class, and `target_labels` is None when none is known.
+
+    If `has_answers`, a row of logits holds the log of its confidence under its answer, and -inf
+    under the classes that have no score. The last class is then "(no class)".
     """
 
     source_val_logits: Floats
@@ -74,9 +80,13 @@ class ShiftData:
     def from_arrays(
         cls,
         *,
-        source_val_logits: ArrayLike,
+        source_val_logits: ArrayLike | None = None,
         source_val_labels: ArrayLike,
-        target_logits: ArrayLike,
+        target_logits: ArrayLike | None = None,
+        source_val_predictions: ArrayLike | None = None,
+        source_val_confidences: ArrayLike | None = None,
+        target_predictions: ArrayLike | None = None,
+        target_confidences: ArrayLike | None = None,
         source_train_logits: ArrayLike | None = None,
         source_train_labels: ArrayLike | None = None,
         source_train_features: "FeaturesLike | None" = None,
@@ -102,6 +112,19 @@ class ShiftData:
 
         Features may be raw columns, in a pandas, Polars or Arrow table or an object array: text
         categories, gaps, booleans, dates and mixed scales are encoded here.
+
+        A model that gives only an answer and one confidence a row takes `*_predictions` and
+        `*_confidences`, each (rows,), in place of the logits. For open answers, leave out the
+        predictions, and give as labels whether each answer was right.
+
+        >>> data = ShiftData.from_arrays(
+        ...     source_val_logits=[[2.0, 0.0], [0.0, 1.0]],
+        ...     source_val_labels=["cat", "dog"],
+        ...     target_logits=[[0.5, 0.2]],
+        ...     class_names=["cat", "dog"],
+        ... )
+        >>> data.source_val_labels
+        array([0, 1])
         """
         arrays = {
             "source_val_logits": source_val_logits,
@@ -116,6 +139,17 @@ class ShiftData:
             "target_dropout_logits": target_dropout_logits,
             "source_val_weights": source_val_weights,
         }
+        for split, said, sure in (
+            (VAL, source_val_predictions, source_val_confidences),
+            (TARGET, target_predictions, target_confidences),
+        ):
+            if said is None and sure is None:
+                continue
+            if sure is None or arrays[f"{split}_logits"] is not None:
+                raise InputError(
+                    f"Give either {split}_logits, or {split}_predictions with {split}_confidences."
+                )
+            arrays[f"{split}_logits"] = as_answers(said, sure, f"{split}_confidences")
         checked = checked_fields(arrays, class_names, score_kind, label_kind)
         columns = checked_columns(target_ids, target_columns, len(checked["target_logits"]))
         shared = shared_columns(source_val_columns, columns, len(checked["source_val_logits"]))
@@ -124,6 +158,15 @@ class ShiftData:
     @property
     def n_classes(self) -> int:
         return len(self.class_names)
+
+    @property
+    def has_answers(self) -> bool:
+        """Whether the model gives an answer and one confidence, and no score for other classes."""
+        return self.schema.answers
+
+    def confidence(self, logits: Floats) -> Floats:
+        """Return the model's own confidence in its top class, for some rows of this data."""
+        return confidences_of(logits) if self.has_answers else top_confidence(logits)
 
     def raw_features(self) -> "tuple[pd.DataFrame, pd.DataFrame] | None":
         """Return the validation and target values of `feature_names`, or None without them.

@@ -26,6 +26,8 @@ class Drawn(IntEnum):
     """At random among the most confident rows, to test a threshold."""
     BY_SCORE = 3
     """At random within bands of a binary model's score, to find a rare class."""
+    DISPUTED = 4
+    """At random among the rows on which several models disagree."""
 
 
 def nearly_all(labelled: int, rows: int) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,9 @@ class UserArray:
     """The class or feature that each column stands for."""
     called: str | None = None
     """The kind of scores that the name promises; "scores" if the name leaves it open."""
+    form: Literal["array", "answers", "tokens"] = "array"
+    """A row of answers is an answer and its confidence. A row of tokens is an array of tokens and
+    an array of their log-probabilities."""
 
     def at(self, row: int, column: int | None = None) -> str:
         """Name a row or a cell."""
@@ -39,7 +42,7 @@ class UserArray:
 
     def in_order(self, names: tuple[str, ...]) -> "UserArray":
         """Return the columns in the order of `names`, which must be the same set."""
-        if self.names is None or self.names == names:
+        if self.names is None or self.names == names or self.form != "array":
             return self
         position = {name: index for index, name in enumerate(self.names)}
         order = [position[name] for name in names]

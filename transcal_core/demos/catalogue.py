@@ -139,6 +139,16 @@ DEMOS: dict[str, Demo] = {
         "The same three authors, in other books.",
         "Accuracy drops, yet a correction would do harm.",
     ),
+    "languages": Demo(
+        "Which language?",
+        "A small language model names the language of four words, and gives only its answer and "
+        "one log-probability. It was checked on a legal text, and now reads old Bibles.",
+        "Answers by Google's flan-t5-small (Apache 2.0). The Universal Declaration of Human Rights "
+        "and the Book of Genesis (public domain), from NLTK's data.",
+        ("languages",),
+        "A language model's answers, each with one confidence.",
+        "What can be known when the other classes have no score.",
+    ),
     **_held_out(
         "digits-sites",
         "Sites and dates",

@@ -9,6 +9,8 @@ from transcal_core.base.memo import Memo, remembered
 from transcal_core.base.notices import Notice
 from transcal_core.base.softmax import top_confidence, unmasked
 from transcal_core.data import ShiftData
+from transcal_core.data.answers import needs_every_score
+from transcal_core.estimation.answer_curve import AnswerCurve, fit_curve
 from transcal_core.estimation.confidence_curve import ConfidenceCurve
 from transcal_core.estimation.domain_classifier import (
     DomainScores,
@@ -24,8 +26,8 @@ WeightChoice = str | ArrayLike | None
 
 _ON_LOGITS = Notice(
     "weights-from-logits",
-    "There are no features, so the shift was judged from the logits.",
-    "Add features to see shifts that the logits hide.",
+    "There are no features, so the shift was judged from the model's outputs.",
+    "Add features to see shifts that the outputs hide.",
     "info",
 )
 _NO_TRAINING_SPLIT = Notice(
@@ -41,6 +43,7 @@ _NOT_CONVERGED = Notice(
 _LACKING = {
     "user": "The data holds no weights of your own. Add a source_val_weights array or a weight "
     "column.",
+    "scores": needs_every_score("Weighting on scores").message,
     "published": "Published weights need training, validation and target features. Add them, or "
     "use cross-fitted weights.",
 }
@@ -79,6 +82,8 @@ class Problem:
     @remembered
     def source_fit(self) -> tuple[float, tuple[Notice, ...]]:
         """The source-NLL temperature and its notices."""
+        if self.data.has_answers:
+            raise needs_every_score("A temperature")
         logits, labels = self.data.source_val_logits, self.data.source_val_labels
         return self.once_on_source("temperature", lambda: nll_temperature(logits, labels))
 
@@ -86,17 +91,35 @@ class Problem:
     def source_temperature(self) -> float:
         return self.source_fit[0]
 
+    @property
+    def source_notices(self) -> tuple[Notice, ...]:
+        return () if self.data.has_answers else self.source_fit[1]
+
+    @property
+    def source_curve(self) -> AnswerCurve:
+        """For answers with one confidence, what the temperature is for logits."""
+        logits = self.data.source_val_logits
+        return self.once_on_source("curve", lambda: fit_curve(logits, self.val_correct))
+
+    def calibrated_on_source(self, logits: Floats) -> Floats:
+        """Return the confidence of some rows, as calibrated on the validation rows."""
+        if self.data.has_answers:
+            return self.source_curve.chances(logits)
+        return top_confidence(logits, self.source_temperature)
+
     @remembered
     def source_confidence(self) -> float:
         """Mean validation confidence at the source temperature: TransCal's c."""
-        logits, temperature = self.data.source_val_logits, self.source_temperature
+        logits = self.data.source_val_logits
         return self.once_on_source(
-            "confidence", lambda: float(top_confidence(logits, temperature).mean())
+            "confidence", lambda: float(self.calibrated_on_source(logits).mean())
         )
 
     @remembered
     def target_curve(self) -> ConfidenceCurve:
         """Mean target confidence against temperature."""
+        if self.data.has_answers:
+            raise needs_every_score("A temperature")
         return ConfidenceCurve.whole(self.data.target_logits)
 
     def temperature_for(self, accuracy: float) -> float:
@@ -116,7 +139,17 @@ class Problem:
         data = self.data
         if data.source_val_features is not None and data.target_features is not None:
             return data.source_val_features, data.target_features
-        return unmasked(data.source_val_logits), unmasked(data.target_logits)
+        return self.outputs()
+
+    def outputs(self) -> tuple[Floats, Floats]:
+        """Return finite validation and target logits. For answers: log-odds, and which class."""
+        sides = self.data.source_val_logits, self.data.target_logits
+        if not self.data.has_answers:
+            return unmasked(sides[0]), unmasked(sides[1])
+        val, target = (
+            np.column_stack([self.source_curve.log_odds(side), np.isfinite(side)]) for side in sides
+        )
+        return val, target
 
     @remembered
     def domain_scores(self) -> DomainScores:
@@ -134,7 +167,7 @@ class Problem:
             "user": self.data.source_val_weights is not None,
             "published": self.has_features and self.data.source_train_features is not None,
             "cross-fitted": True,
-            "scores": True,
+            "scores": not self.data.has_answers,
         }
         return tuple(kind for kind in allowed if allowed[kind])
 

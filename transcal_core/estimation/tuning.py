@@ -24,6 +24,14 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class AnswerWidths:
+    """The interval for answers extends by these multiples of √(the signs of a fall)."""
+
+    with_features: float = 0.4
+    alone: float = 0.95
+
+
+@dataclass(frozen=True)
 class Tuning:
     """One rule for each kind of `Inputs`, and the constants for two classes."""
 
@@ -31,6 +39,7 @@ class Tuning:
     other_features: Rule
     logits: Rule
     binary: BinaryTuning = BINARY_TUNING
+    answers: AnswerWidths = AnswerWidths()
 
     def rule_for(self, inputs: Inputs) -> Rule:
         rules = {"last-layer": self.last_layer, "other-features": self.other_features}

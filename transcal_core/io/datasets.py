@@ -53,10 +53,17 @@ def task_paths(paths: Sequence[str]) -> list[list[str]]:
     """Return the files of each data set that the paths may hold.
 
     A lone folder holds several if it has several .npz files, or if its files' names begin with
-    several tasks, as in A2C_source_val_output.npy beside A2P_source_val_output.npy.
+    several tasks, as in A2C_source_val_output.npy beside A2P_source_val_output.npy. One that
+    holds only folders, none of them named for a split or a partition, has the tasks of each.
     """
     folder = Path(paths[0]) if len(paths) == 1 and Path(paths[0]).is_dir() else None
     files = sorted(path for path in folder.iterdir() if path.is_file()) if folder else []
+    inner = sorted(path for path in folder.iterdir() if path.is_dir()) if folder else []
+    inner = [path for path in inner if not path.name.startswith((".", "_"))]
+    of_one = any(_is_part(each.name) for each in inner)
+    if inner and not of_one and not any(path.suffix.lower() in SUFFIXES for path in files):
+        found = [task for each in inner for task in task_paths([str(each)])]
+        return found if len(found) > 1 else [list(paths)]
     if len(whole := [[str(path)] for path in files if path.suffix == ".npz"]) > 1:
         return whole
     tasks: dict[str, list[str]] = {}
@@ -67,6 +74,12 @@ def task_paths(paths: Sequence[str]) -> list[list[str]]:
     if len(tasks) > 1 and "" not in tasks and min(map(len, tasks.values())) > 1:
         return list(tasks.values())
     return [[path] for path in paths]
+
+
+def _is_part(folder: str) -> bool:
+    """Say whether a folder's name is that of one part of a data set."""
+    source_only = re.fullmatch(r"source.?only", folder, re.IGNORECASE)
+    return bool(split_of(folder) or kind_of(folder) or "=" in folder) and not source_only
 
 
 def is_label_file(file: Upload) -> bool:

@@ -13,6 +13,7 @@ from transcal_core.base.arrays import Ints
 from transcal_core.base.errors import InputError
 from transcal_core.base.spreadsheet import spreadsheet_safe
 from transcal_core.data import UNKNOWN_LABEL, ShiftData
+from transcal_core.data.columns import PREDICTIONS
 from transcal_core.data.label_sample import (
     checked_sample,
     not_empty,
@@ -42,6 +43,7 @@ _KINDS = {
     Drawn.RANDOM: "random sample",
     Drawn.FOR_THRESHOLD: "threshold",
     Drawn.BY_SCORE: "rare class",
+    Drawn.DISPUTED: "models disagree",
     Drawn.UNKNOWN: "unknown",
 }
 _READ = ("row", "id", "label", _DRAWN_FOR)
@@ -60,10 +62,11 @@ def _as_text(column: "pd.Series") -> list[str]:
 
 
 def kept_cells(data: ShiftData, rows: Ints) -> dict[str, list[str]]:
-    """Return the user's id and other columns for these target rows as text."""
+    """Return the user's id and other columns for these target rows as text, but no prediction."""
     if data.target_columns is None:
         return {}
-    return {str(name): _as_text(column) for name, column in data.target_columns.iloc[rows].items()}
+    roles, columns = data.schema.roles, data.target_columns.iloc[rows].items()
+    return {str(name): _as_text(each) for name, each in columns if roles.get(name) != PREDICTIONS}
 
 
 def sample_to_label(
@@ -108,13 +111,19 @@ def label_text(data: ShiftData, label: int) -> str:
 
 
 def _instructions(data: ShiftData) -> list[str]:
-    classes = ", ".join(data.class_names)
+    counting = "Rows count from 0: row 0 is the first target row of the data."
+    if data.schema.open_answers:
+        return [
+            "Under 'label', write right or wrong. Work from the top and stop anywhere.",
+            counting,
+        ]
+    classes = ", ".join(data.schema.label_names)
     if len(classes) > _LONGEST_CELL:
         classes = f"{classes[:_LONGEST_CELL]}... ({data.n_classes:,} in all)"
     return [
         "Write each row's true class under 'label'. Work from the top and stop anywhere.",
         f"The classes: {classes}. For a row of no class write: {NONE_OF_THESE_TEXT}",
-        "Rows count from 0: row 0 is the first target row of the data.",
+        counting,
     ]
 
 

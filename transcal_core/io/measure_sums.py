@@ -50,16 +50,22 @@ class MeasureSums:
     squared_error: float
 
     @classmethod
-    def of(cls, probabilities: Floats, labels: Ints, predictions: Ints) -> "MeasureSums":
+    def of(
+        cls, probabilities: Floats, labels: Ints, predictions: Ints, answers: bool = False
+    ) -> "MeasureSums":
         """Sum probabilities of shape (rows, classes), with at least one row."""
-        outcomes = Outcomes.of(probabilities, labels)
         confidence = probabilities[np.arange(len(labels)), predictions]
+        outcomes = (
+            Outcomes.of_answers(confidence, predictions == labels)
+            if answers
+            else Outcomes.of(probabilities, labels)
+        )
         by_row = np.stack([np.ones(len(labels)), confidence, predictions == labels])
         edges = bin_edges(confidence)
         index = bin_index(confidence, edges)
         class_gaps = [
             np.bincount(bin_index(column, edges), column - (labels == at), DEFAULT_BINS)
-            for at, column in enumerate(probabilities.T)
+            for at, column in enumerate(() if answers else probabilities.T)
         ]
         return cls(
             np.array([np.bincount(index, values, DEFAULT_BINS) for values in by_row]),
@@ -92,7 +98,9 @@ class MeasureSums:
                 level_confidence, level_accuracy, scheme="equal-mass", weights=sizes
             ),
             mce=float((gaps / np.maximum(counts, 1)).max()),
-            classwise_ece=float(np.abs(self.class_gaps).sum(axis=1).mean() / rows),
+            classwise_ece=float(np.abs(self.class_gaps).sum(axis=1).mean() / rows)
+            if self.class_gaps.size
+            else None,
             nll=self.log_loss / rows,
             brier=self.squared_error / rows,
             noise_floor=noise_floor_of_bins(counts.astype(np.int64), confidence),

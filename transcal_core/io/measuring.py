@@ -14,6 +14,7 @@ from transcal_core.base.softmax import softmax
 from transcal_core.data import UNKNOWN_LABEL
 from transcal_core.data.split import Split
 from transcal_core.data.target_labels import nearly_all, not_a_random_sample
+from transcal_core.estimation.answer_curve import AnswerCurve
 from transcal_core.io.measure_sums import MeasureSums
 from transcal_core.io.options import ReadOptions
 from transcal_core.io.parquet_log.workers import workers_at
@@ -122,9 +123,10 @@ def _sums(calibrator: Calibrator, rows: Split) -> Sums:
     predictions = calibrator.decide(logits, after)
     # The model decides at its own threshold before calibration too.
     own = replace(calibrator, method="none").decide(logits)
+    answers = calibrator.schema.answers
     return (
-        MeasureSums.of(softmax(logits), labels, own),
-        MeasureSums.of(after, labels, predictions),
+        MeasureSums.of(AnswerCurve()(logits) if answers else softmax(logits), labels, own, answers),
+        MeasureSums.of(after, labels, predictions, answers),
         _decision_counts(calibrator, after, predictions, labels),
     )
 

@@ -113,6 +113,8 @@ class StreamedPiece:
             yield split, pa.table(extras) if extras else None
 
     def _logits(self, unchecked: UserArray) -> np.ndarray:
+        if unchecked.form != "array":
+            return self.schema.read_scores(unchecked).logits
         # Column-major, NumPy reduces over a few classes several times as fast, and the
         # probabilities come out as Arrow's columns.
         unchecked = replace(unchecked, values=np.asfortranarray(unchecked.values))

@@ -101,7 +101,9 @@ def _named(scores: UserArray, names: Sequence[Any]) -> UserArray:
     unnamed = scores.names is None or (
         is_numbered(scores.names) and set(scores.names) != set(names)
     )
-    fits = scores.values.ndim > 1 and scores.values.shape[-1] == len(names)
+    fits = (
+        scores.form == "array" and scores.values.ndim > 1 and scores.values.shape[-1] == len(names)
+    )
     return replace(scores, names=names) if unnamed and fits else scores
 
 

@@ -110,7 +110,7 @@ def probabilities_table(
     """Return the user's columns, then ours, then `further`.
 
     Ours are `prediction`, `confidence`, each `prob_<class>` and, if the calibrator has the rule for
-    them, `automate` and `prediction_set`.
+    them, `automate` and `prediction_set`. Answers with one confidence have no `prob_<class>`.
     """
     class_names, decided = calibrator.class_names_, {}
     if calibrator.automation_ is not None:
@@ -118,9 +118,13 @@ def probabilities_table(
     by_class = np.ascontiguousarray(probabilities.T)
     whole = all(map(is_plain_integer, class_names))
     classes = pa.array([int(name) for name in class_names] if whole else class_names)
-    names = ["prediction", "confidence", *(f"prob_{name}" for name in class_names)]
     confidence = by_class[predictions, np.arange(len(predictions))]
-    columns = [classes.take(predictions), confidence, *by_class]
+    names, columns = ["prediction", "confidence"], [classes.take(predictions), confidence]
+    if calibrator.schema.open_answers:
+        names, columns = names[1:], columns[1:]
+    elif not calibrator.schema.answers:
+        names += [f"prob_{name}" for name in class_names]
+        columns += list(by_class)
     if calibrator.sets_ is not None:
         members = calibrator.sets_(probabilities, predictions)
         starts = np.r_[0, members.sum(axis=1).cumsum()].astype(np.int32)

@@ -20,17 +20,18 @@ def fit(problem: Problem, options: Options, sample: TargetLabels | None = None) 
     accuracy, interval = assessment.accuracy, assessment.interval
     if ((decisions := model_decisions(problem, options)) != problem.target_predictions).any():
         _, (accuracy, interval) = decision_chances(problem, options, decisions, sample)
+    logits = problem.data.target_logits[fitting_rows(problem)]
+    before, after = (float(top_confidence(logits, t).mean()) for t in (1.0, assessment.temperature))
     return Fit(
         Temperature(assessment.temperature),
         estimated_accuracy=accuracy,
         accuracy_interval=interval,
-        notices=assessment.notices + _if_unsafe(problem, assessment),
+        notices=assessment.notices + if_unsafe(assessment, before, after),
     )
 
 
-def _if_unsafe(problem: Problem, assessment: Assessment) -> tuple[Notice, ...]:
-    logits = problem.data.target_logits[fitting_rows(problem)]
-    before, after = (float(top_confidence(logits, t).mean()) for t in (1.0, assessment.temperature))
+def if_unsafe(assessment: Assessment, before: float, after: float) -> tuple[Notice, ...]:
+    """Warn if moving mean confidence from `before` to `after` would be a guess."""
     cause, needed = assessment.why_label(before, after), assessment.labels_needed
     if not cause or needed <= assessment.labelled_rows:
         return ()

@@ -13,6 +13,7 @@ from transcal_core.base.atomic_path import atomic_path
 from transcal_core.base.errors import InputError, Option
 from transcal_core.base.notices import Advice, Notice
 from transcal_core.data import ShiftData
+from transcal_core.data.answers import needs_every_score
 from transcal_core.data.columns import PREDICTIONS, field_kind
 from transcal_core.data.features import later_features
 from transcal_core.data.names import TARGET
@@ -23,6 +24,7 @@ from transcal_core.data.split import Split
 from transcal_core.data.user_array import UserArray
 from transcal_core.estimation.options import Options
 from transcal_core.methods.auto import UNSAFE
+from transcal_core.methods.base import Method
 from transcal_core.methods.calibrator_file import read_attributes, to_json
 from transcal_core.methods.decisions import AutomationRule, SetRule
 from transcal_core.methods.drift import ScoreSummary
@@ -69,6 +71,8 @@ class Calibrator:
         cls, data: ShiftData, temperature: float, lambda_: float | None = None
     ) -> "Calibrator":
         """Return the calibrator of a temperature chosen by hand, and the λ that led to it."""
+        if data.has_answers:
+            raise needs_every_score("A temperature")
         if not 0 < temperature < math.inf:
             raise InputError(f"A temperature must be positive and finite, not {temperature}.")
         if lambda_ is not None and not 0 <= lambda_ <= 1:
@@ -96,12 +100,15 @@ class Calibrator:
         return self.transform.temperature if isinstance(self.transform, Temperature) else None
 
     @property
+    def traits(self) -> Method:
+        return traits_of(self.method, self.schema.answers)
+
+    @property
     def changes_predictions(self) -> bool:
         """Whether decisions come from the calibrated probabilities, not the model's own scores."""
-        method = traits_of(self.method)
         if self.decision_threshold_ is None:
-            return method.changes_predictions
-        return method.thresholds_calibrated
+            return self.traits.changes_predictions
+        return self.traits.thresholds_calibrated
 
     @property
     def needs_features(self) -> bool:
@@ -118,7 +125,21 @@ class Calibrator:
         DataFrame is read as its file would be. MC dropout takes (passes, rows, classes).
         `features` is (rows, features), and is ignored unless `needs_features`.
         """
+        if self.schema.answers:
+            refusal = needs_every_score("predict_proba").message
+            raise InputError(f"{refusal} Call confidence for each answer's chance of being right.")
         return self.of_logits(self._checked(logits, score_kind), features)
+
+    def confidence(
+        self, logits: ArrayLike, features: Any = None, *, score_kind: str | None = None
+    ) -> Floats:
+        """Return the calibrated chance that each row's prediction is right, shape (rows,).
+
+        A calibrator of answers takes a DataFrame or the pair (predictions, confidences), and one
+        of open answers takes the confidences alone.
+        """
+        probabilities, predictions = self._decided(logits, features, score_kind)
+        return probabilities[np.arange(len(predictions)), predictions]
 
     def predict(
         self, logits: ArrayLike, features: Any = None, *, score_kind: str | None = None

@@ -12,6 +12,7 @@ from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Advice, Notice
 from transcal_core.base.records import validated
 from transcal_core.data.schema import Schema, label_kind_in
+from transcal_core.estimation.answer_curve import AnswerCurve
 from transcal_core.methods.decisions import AutomationRule, SetRule
 from transcal_core.methods.drift import CONFIDENCE_BINS, ScoreSummary
 from transcal_core.methods.transforms import (
@@ -39,7 +40,14 @@ class _TransformFields:
     """The parameters of every kind. One that a kind needs and lacks fails `_transform`."""
 
     kind: Literal[
-        "temperature", "vector", "matrix", "mean-of-passes", "beta", "isotonic", "last-layer"
+        "temperature",
+        "vector",
+        "matrix",
+        "mean-of-passes",
+        "beta",
+        "isotonic",
+        "last-layer",
+        "answer-curve",
     ]
     temperature: float = 0
     weights: list[float] | list[list[float]] = field(default_factory=list)
@@ -49,7 +57,9 @@ class _TransformFields:
     a: float | None = None
     b: float | None = None
     c: float | None = None
-    limit: float = 0
+    limit: float | None = None
+    slope: float = 0
+    offset: float = 0
     log_odds: tuple[float, ...] = ()
     probabilities: tuple[float, ...] = ()
     factors: tuple[list[list[float]], ...] = ()
@@ -115,6 +125,7 @@ def _transform_fields(transform: Transform) -> dict[str, Any]:
         MeanOfPasses: "mean-of-passes",
         Beta: "beta",
         Isotonic: "isotonic",
+        AnswerCurve: "answer-curve",
     }
     return {"kind": kinds[type(transform)], **vars(transform)}
 
@@ -183,6 +194,7 @@ def _attributes(fields: _Fields) -> dict[str, Any]:
         same = shaped and min(by_bin + by_class) >= 0 and 0 < sum(by_bin) == sum(by_class) < 2**53
         _require(same, "reference", "two counts of the same rows")
     schema = fields.schema or Schema(label_kind=label_kind_in(fields.notices))
+    _require(schema.answers == isinstance(transform, AnswerCurve), "schema", "the transform's")
     return {
         "method": fields.method,
         "transform": transform,
@@ -224,11 +236,16 @@ def _transform(fields: _TransformFields, classes: int) -> Transform:
         return _affine(fields, classes)
     if fields.kind == "last-layer":
         return _last_layer(fields, classes)
+    if fields.kind == "answer-curve":
+        _require(fields.slope > 0, "transform.slope", "above zero")
+        _require(fields.limit is None or fields.limit > 0, "transform.limit", "above zero")
+        return AnswerCurve(fields.slope, fields.offset, fields.limit)
     _require(classes == 2, "transform.kind", "one that takes more than two classes")
     if fields.kind == "beta":
         given = [each for each in (fields.a, fields.b, fields.c) if each is not None]
-        _require(len(given) == 3 and fields.limit > 0, "transform", "a, b, c and a limit above 0")
-        return Beta(given[0], given[1], given[2], fields.limit)
+        limit = fields.limit or 0
+        _require(len(given) == 3 and limit > 0, "transform", "a, b, c and a limit above 0")
+        return Beta(given[0], given[1], given[2], limit)
     log_odds, shares = np.array(fields.log_odds), np.array(fields.probabilities)
     rising = len(log_odds) and (np.diff(log_odds) > 0).all()
     _require(rising, "transform.log_odds", "numbers in rising order")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from transcal_core.base.notices import merge_notices
 from transcal_core.base.progress import announce
 from transcal_core.data import ShiftData, TargetLabels
+from transcal_core.data.answers import needs_every_score
 from transcal_core.data.label_sample import from_mapping
 from transcal_core.estimation.accuracy.class_mix import stated_mix
 from transcal_core.estimation.options import Options
@@ -34,11 +35,13 @@ def fit_method(
     sample: TargetLabels | None = None,
 ) -> Calibrator:
     """Fit on a `Problem` of `data` that several methods may share."""
-    method = look_up(name)
+    method = look_up(name, data.has_answers)
     if (reason := missing_input(name, data, sample, options.class_mix)) is not None:
         raise reason
     problem.check_weights(options.weights)
     stated_mix(problem, options.class_mix)
+    if data.has_answers and (options.positive_class, options.decision_threshold) != (None, None):
+        raise needs_every_score("A positive class or a decision threshold")
     options.positive_position(data.class_names)
     announce(f"Fitting {name}")
     labels = method.labels_for(data, sample)

@@ -1,5 +1,6 @@
 """A temperature and an offset a class, fitted on target labels and shrunk toward `auto`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,13 +21,15 @@ from transcal_core.estimation.accuracy.probabilities import probabilities32
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
 from transcal_core.methods.base import Fit, Replace
-from transcal_core.methods.transforms import MASK_GAP, Affine
+from transcal_core.methods.transforms import MASK_GAP, Affine, Transform
 
 FOLDS = 5
 # A fit holds at most this many rows × classes, but never fewer rows than the second number.
 _MOST_CELLS, _LEAST_ROWS = 1 << 21, 2000
 # Balancing is unbounded for a class that the model never favours.
 _LARGEST_BALANCE = 5.0
+# In temperatures. One label of a class that scores this far below the top would decide the fit.
+_RULED_OUT = 30.0
 _SAMPLE, _RANDOM = Option("labelled_rows"), Option("random")
 # A typical p(1 − p). It only scales the parameters, so that the solver takes fewer steps.
 _CURVATURE = 0.1
@@ -125,14 +128,17 @@ def folds_of(rows: int) -> Ints:
 
 def out_of_fold(problem: Problem, options: Options, labelled: TargetLabels) -> Replace:
     """Fit without each fold in turn, so that no row's label has a part in its probabilities."""
-    logits, refitter = problem.data.target_logits, Refitter.of(problem, options)
-    folds = folds_of(len(labelled))
+    refitter = Refitter.of(problem, options)
+    return by_folds(problem, labelled, lambda some: refitter.fit(some.rows, some.labels))
+
+
+def by_folds(
+    problem: Problem, labelled: TargetLabels, fit: Callable[[TargetLabels], Transform]
+) -> Replace:
+    logits, folds = problem.data.target_logits, folds_of(len(labelled))
     fold_of = np.full(len(logits), -1)
     fold_of[labelled.rows] = folds
-    transforms = [
-        refitter.fit(labelled.rows[folds != fold], labelled.labels[folds != fold])
-        for fold in range(FOLDS)
-    ]
+    transforms = [fit(labelled.where(folds != fold)) for fold in range(FOLDS)]
 
     def replace(probabilities: Floats, rows: slice | Ints) -> Floats:
         for fold, transform in enumerate(transforms):
@@ -151,7 +157,7 @@ def _most_probable(
     scaled: Floats, labels: Ints, balance: Floats, priors: Priors, design: Floats, penalty: float
 ) -> tuple[float, Floats, Floats]:
     """Return the parameters of softmax(scale × `scaled` + offsets + `design` @ weights)."""
-    possible, every = scaled >= -MASK_GAP, np.arange(len(labels))
+    possible, every = scaled >= -_RULED_OUT, np.arange(len(labels))
     # A row of no class, or of one that the model rules out, says only that its answer is wrong.
     wrong = (labels == NONE_OF_THESE) | ~possible[every, np.maximum(labels, 0)]
     rivals = possible & (np.arange(scaled.shape[1]) != scaled.argmax(axis=1)[:, None])

@@ -1,11 +1,15 @@
 """The one table of method names."""
 
+from dataclasses import replace
+
 from transcal_core.base.errors import InputError, Option
 from transcal_core.data import ShiftData, TargetLabels
+from transcal_core.data.answers import needs_every_score
 from transcal_core.estimation.options import ClassMix
 from transcal_core.methods import (
     adapt,
     affine,
+    answers,
     auto,
     binary,
     class_mix,
@@ -184,6 +188,25 @@ METHODS = {
 }
 
 
+# Answers with one confidence have only these methods, each in a form of its own.
+FOR_ANSWERS = {
+    "auto": replace(METHODS["auto"], fit=answers.fit_auto),
+    "none": replace(METHODS["none"], fit=label_free(answers.fit_none)),
+    "platt": replace(
+        METHODS["platt"],
+        summary="A logistic curve for the confidence, fitted on validation rows.",
+        fit=label_free(answers.fit_platt),
+        lacks=METHODS["none"].lacks,
+    ),
+    "refit": replace(
+        METHODS["refit"],
+        summary="The curve of Auto, fitted again on target labels.",
+        fit=answers.fit_refit,
+        out_of_fold=answers.out_of_fold,
+        changes_predictions=False,
+    ),
+}
+
 _BY_HAND = Method(
     "Your choice",
     "The T and λ that you adopted on the Explore λ page.",
@@ -194,30 +217,38 @@ _BY_HAND = Method(
 )
 
 
-def look_up(name: str) -> Method:
+def look_up(name: str, for_answers: bool = False) -> Method:
     """Return a method's row, or say which names there are."""
     if name not in METHODS:
         raise InputError(f"Unknown method {name!r}. Choose one of: {', '.join(METHODS)}.")
-    return METHODS[name]
+    return traits_of(name, for_answers)
+
+
+def baseline_for(data: ShiftData) -> str:
+    """Return the usual calibration on validation rows, which other methods are compared with."""
+    return "platt" if data.has_answers else "temperature"
 
 
 def missing_input(
     name: str, data: ShiftData, sample: TargetLabels | None = None, mix: ClassMix = "unknown"
 ) -> InputError | None:
     """Say what a method lacks here, or return None if it lacks nothing."""
-    if look_up(name).needs_class_mix and isinstance(mix, str) and mix == "unknown":
+    method = look_up(name, data.has_answers)
+    if data.has_answers and name not in FOR_ANSWERS:
+        return needs_every_score(f"Any method other than {', '.join(FOR_ANSWERS)}")
+    if method.needs_class_mix and isinstance(mix, str) and mix == "unknown":
         option = Option("class_mix")
         return InputError(
             "The class-mix correction needs the target's class shares, or a binary model's base "
             f"rate. State them with {option}.",
             option,
         )
-    return look_up(name).lacks(data, look_up(name).usable(sample))
+    return method.lacks(data, method.usable(sample))
 
 
-def traits_of(name: str) -> Method:
+def traits_of(name: str, for_answers: bool = False) -> Method:
     """Return the row of a calibrator's method. One outside the table was set by hand."""
-    return METHODS.get(name, _BY_HAND)
+    return (METHODS | FOR_ANSWERS if for_answers else METHODS).get(name, _BY_HAND)
 
 
 def title_of(name: str) -> str:

@@ -10,6 +10,7 @@ from transcal_core.base.confusion import margins
 from transcal_core.base.errors import InputError
 from transcal_core.base.logistic import sigmoid
 from transcal_core.base.softmax import gaps, softmax, unmasked
+from transcal_core.estimation.answer_curve import AnswerCurve
 
 # In temperatures. exp(-1000) is zero in float64, so temperature scaling masks these classes too.
 MASK_GAP = 1000.0
@@ -113,7 +114,7 @@ class Isotonic:
         return np.column_stack([1 - second, second])
 
 
-Transform = Temperature | Affine | LastLayer | MeanOfPasses | Beta | Isotonic
+Transform = Temperature | Affine | LastLayer | MeanOfPasses | Beta | Isotonic | AnswerCurve
 
 
 def fill_masked(logits: Floats, mask_gap: float) -> tuple[Floats, Bools]:

@@ -118,7 +118,7 @@ class Reference:
             id_column=rows.id_column,
             zero_probability=self.schema.zero_probability,
             schema=self.schema,
-            notices=merge_notices(self.notices, data.notices),
+            notices=merge_notices(self.notices, () if self.schema.answers else data.notices),
         )
 
     def alone(self) -> ShiftData:
@@ -152,7 +152,13 @@ class Reference:
         positions = UserArray(
             np.arange(data.n_classes, dtype=float)[None], data.name, names=data.class_names
         )
-        order = self.schema.stating("logits").read_scores(positions, _OWNER).logits[0].astype(int)
+        if data.has_answers != self.schema.answers:
+            raise InputError(
+                f"Only one of {data.name} and the project's reference has a score for every class. "
+                "Give the same kind of output."
+            )
+        as_scores = replace(self.schema, answers=False).stating("logits")
+        order = as_scores.read_scores(positions, _OWNER).logits[0].astype(int)
         rows = data.split(TARGET)
         self._check_features(rows, data.name)
         rows = replace(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from transcal_core.analysis.analysis import Analysis
-from transcal_core.analysis.comparison import BASELINE, Comparison, across, means
+from transcal_core.analysis.comparison import Comparison, across, means
 from transcal_core.base.arrays import Floats
 from transcal_core.demos import TrainingPoint
 from transcal_core.methods.table import title_of, traits_of
@@ -24,11 +24,11 @@ def conclusion(comparison: Comparison) -> str:
         )
     name = title_of(best.calibrator.method)
     lowest = f"“{name}” has the lowest measured ECE, {percent(best.measures.ece)}"
-    if best.calibrator.method == BASELINE:
+    if best.calibrator.method == comparison.baseline:
         return f"{lowest}.{_with_labels(comparison)}"
     gap, (_, high) = best.ece_difference
     sure = "" if high < 0 else ", which is within chance"
-    below = f"{-100 * gap:.1f} points below temperature scaling{sure}"
+    below = f"{-100 * gap:.1f} points below “{title_of(comparison.baseline)}”{sure}"
     return f"{lowest}: {below}.{_with_labels(comparison)}"
 
 

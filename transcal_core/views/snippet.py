@@ -3,6 +3,7 @@
 import textwrap
 
 from transcal_core.base.arrays import Floats
+from transcal_core.estimation.answer_curve import AnswerCurve
 from transcal_core.methods.calibrator import Calibrator
 from transcal_core.methods.transforms import Affine, Beta, Isotonic, LastLayer, Temperature
 
@@ -40,6 +41,24 @@ _FEATURES = """\
     for factor in FACTORS:
         x = x @ factor
 """
+_ANSWERS = """\
+import numpy as np
+
+
+def calibrated_confidence(confidence, is_class=True):
+    # Confidences run from 0 to 1. An answer that is no class has no chance of being right.
+    c = np.asarray(confidence, dtype=np.float64).round(12)
+    with np.errstate(divide="ignore"):
+        x = np.clip(np.log(c) - np.log1p(-c), -{limit!r}, {limit!r})
+    return (is_class / (1 + np.exp(-({slope!r} * x + {offset!r})))).round(12)
+"""
+_ANSWERS_AS_THEY_ARE = """\
+import numpy as np
+
+
+def calibrated_confidence(confidence, is_class=True):
+    return np.asarray(confidence, dtype=np.float64).round(12)
+"""
 _AUTOMATE = """
 
 def automate(p, predictions):
@@ -56,6 +75,8 @@ def predict_set(p, predictions):
 def numpy_snippet(calibrator: Calibrator) -> str:
     """Return Python source that defines `calibrated_probabilities(logits)`."""
     transform = calibrator.transform
+    if isinstance(transform, AnswerCurve):
+        return _for_answers(calibrator, transform)
     imports, constants, steps = "import numpy as np\n", "", ""
     shape, result, last_steps, arguments = "rows", "p", _SOFTMAX, "logits"
     if isinstance(transform, Temperature):
@@ -99,6 +120,14 @@ def numpy_snippet(calibrator: Calibrator) -> str:
         f"{hints}    z = np.asarray(logits, dtype=np.float64)\n"
         f"{steps}{last_steps}    return {result}\n{_decision(calibrator)}{_rules(calibrator)}"
     )
+
+
+def _for_answers(calibrator: Calibrator, curve: AnswerCurve) -> str:
+    source = _ANSWERS.format(**vars(curve)) if curve.limit else _ANSWERS_AS_THEY_ARE
+    if rule := calibrator.automation_:
+        threshold = "np.inf" if rule.threshold is None else rule.threshold
+        source += f"\n\ndef automate(calibrated):\n    return calibrated >= {threshold}\n"
+    return source
 
 
 def _decision(calibrator: Calibrator) -> str:

@@ -3,7 +3,7 @@
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.binning import DEFAULT_BINS, Scheme
 from transcal_core.base.reliability import Diagram
-from transcal_core.estimation.accuracy.coverage import INTERVAL_HELP
+from transcal_core.estimation.accuracy.coverage import interval_help
 from transcal_core.methods.table import title_of, traits_of
 from transcal_core.views.blocks import Card
 from transcal_core.views.formatting import basis, counted, figure, number, percent
@@ -23,6 +23,7 @@ def cards(
     method = title_of(calibrator.method)
     if calibrator.lambda_ is not None:
         method = f"λ = {number(calibrator.lambda_)}, {traits_of(calibrator.method).lambda_note}"
+    scale = Card("Temperature T", number(calibrator.temperature_), method, TERMS["Temperature"])
     return [
         *accuracy_cards(analysis),
         _change_card(analysis),
@@ -34,14 +35,14 @@ def cards(
         ),
         _ece_card("ECE before", analysis, analysis.diagram(False, bins=bins, scheme=scheme)),
         _ece_card("ECE after", analysis, analysis.diagram(True, bins=bins, scheme=scheme)),
-        Card("Temperature T", number(calibrator.temperature_), method, TERMS["Temperature"]),
+        *([] if analysis.data.has_answers else [scale]),
     ]
 
 
 def accuracy_cards(analysis: Analysis) -> list[Card]:
     """Return the model's accuracy and, if the method changes predictions, the mended accuracy."""
     own = analysis.model_accuracy
-    told = TERMS["Accuracy"] + ("" if own.measured else f" {INTERVAL_HELP}")
+    told = TERMS["Accuracy"] + ("" if own.measured else f" {interval_help(analysis.data)}")
     if not analysis.chosen.changes_predictions:
         return [Card("Accuracy", figure(own), basis(own), told)]
     new = analysis.accuracy_of(analysis.chosen)

@@ -9,8 +9,9 @@ from transcal_core.analysis.comparison import Entry, across, compare, means
 from transcal_core.base.binning import bin_index
 from transcal_core.data import UNKNOWN_LABEL, ShiftData
 from transcal_core.io.label_sheet import label_text
+from transcal_core.methods.base import Method
 from transcal_core.methods.calibrator import Calibrator
-from transcal_core.methods.table import METHODS, title_of
+from transcal_core.methods.table import METHODS, baseline_for, title_of
 from transcal_core.views.formatting import figure, number, percent, percent_range
 from transcal_core.views.text_table import TextTable
 
@@ -28,19 +29,21 @@ def splits_table(data: ShiftData) -> TextTable:
         )
         count = max(0 if each is None else len(each) for each in (logits, features, labels))
         known = 0 if labels is None else int(np.count_nonzero(labels != UNKNOWN_LABEL))
-        sizes = [0 if each is None else each.shape[1] for each in (logits, features)]
+        classes = 0 if logits is None else len(data.schema.label_names)
+        sizes = [classes, 0 if features is None else features.shape[1]]
         rows.append([title, *(f"{size:,}" if size else "none" for size in (count, *sizes, known))])
     return TextTable(["Split", "Rows", "Classes", "Features", "Labelled rows"], rows)
 
 
-def method_table(analysis: Analysis) -> TextTable:
+def method_table(analysis: Analysis, methods: Sequence[str] | None = None) -> TextTable:
     """Every method's measures or, without labels, what each believes."""
-    comparison = compare(analysis)
+    comparison = compare(analysis, methods)
     if comparison.measured:
-        columns = ["Method", "T", "Accuracy %", "ECE %", "ECE vs temperature scaling"]
+        baseline = title_of(comparison.baseline).replace("Temperature", "temperature")
+        columns = ["Method", "T", "Accuracy %", "ECE %", f"ECE vs {baseline}"]
         return TextTable(
             [*columns, "Equal-mass ECE %", "NLL", "Brier score"],
-            [_measured_row(entry) for entry in comparison.entries],
+            [_measured_row(entry, comparison.baseline) for entry in comparison.entries],
             f"Measured on {len(analysis.labelled_rows):,} target rows. In brackets: 90% bootstrap "
             "intervals, from the same resampled rows for every method. † may change predictions. "
             "Refit uses target labels, and is never measured on a row that it was fitted on. "
@@ -77,11 +80,11 @@ def _method_record(entry: Entry) -> dict[str, object]:
     return record
 
 
-def _flagged(name: str) -> str:
-    return f"{title_of(name)} †" if METHODS[name].changes_predictions else title_of(name)
+def _flagged(method: Method) -> str:
+    return f"{method.title} †" if method.changes_predictions else method.title
 
 
-def _measured_row(entry: Entry) -> list[str]:
+def _measured_row(entry: Entry, baseline: str) -> list[str]:
     def cell(key: str, scale: float, digits: int) -> str:
         value, low, high = (
             scale * x for x in (getattr(entry.measures, key), *entry.intervals[key])
@@ -91,11 +94,11 @@ def _measured_row(entry: Entry) -> list[str]:
     gap, (low, high) = entry.ece_difference or (0.0, (0.0, 0.0))
     difference = f"{100 * gap:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
     return [
-        _flagged(entry.calibrator.method),
+        _flagged(entry.calibrator.traits),
         number(entry.calibrator.temperature_),
         cell("accuracy", 100, 1),
         cell("ece", 100, 1),
-        "–" if entry.calibrator.method == "temperature" else difference,
+        "–" if entry.calibrator.method == baseline else difference,
         cell("ece_equal_mass", 100, 1),
         cell("nll", 1, 2),
         cell("brier", 1, 2),
@@ -108,7 +111,7 @@ def _belief_row(entry: Entry) -> list[str]:
     if fitted.accuracy_interval_ is not None:
         belief += f" ({percent_range(*fitted.accuracy_interval_)})"
     return [
-        _flagged(fitted.method),
+        _flagged(fitted.traits),
         number(fitted.temperature_),
         number(fitted.lambda_),
         percent(entry.mean_confidence),
@@ -119,7 +122,8 @@ def _belief_row(entry: Entry) -> list[str]:
 
 def side_by_side(analysis: Analysis) -> TextTable:
     """The chosen method beside no calibration, `auto` and TransCal."""
-    fitted = [analysis.fit(name) for name in ("none", "temperature", "transcal", "auto")]
+    names = ("none", baseline_for(analysis.data), "transcal", "auto")
+    fitted = [analysis.fit(name) for name in names if name in analysis.methods]
     rows = []
     for each in dict.fromkeys([*fitted, analysis.chosen]):
         error = analysis.ece_of(analysis.diagram_of(each))
@@ -134,16 +138,16 @@ def side_by_side(analysis: Analysis) -> TextTable:
     return TextTable(["Method", "T", "Confidence", "ECE, estimated"], rows, note)
 
 
-def task_table(analyses: Sequence[Analysis]) -> TextTable:
+def task_table(analyses: Sequence[Analysis], methods: Sequence[str] | None = None) -> TextTable:
     """Methods by data sets, with means: measured ECE, or mean confidence if none has labels."""
-    shown, columns = across(analyses)
+    shown, columns = across(analyses, methods)
     labelled, averages = shown[0].has_labels, means(columns)
     rows = [
         [
-            _flagged(name),
+            _flagged(METHODS[name]),
             *(f"{100 * c[name]:.1f}" if name in c else "" for c in [*columns, averages]),
         ]
-        for name in METHODS
+        for name in methods or METHODS
         if any(name in column for column in columns)
     ]
     note = (
@@ -162,6 +166,11 @@ def task_table(analyses: Sequence[Analysis]) -> TextTable:
         for name, value in column.items()
     ]
     return TextTable(header, rows, f"{note} † may change predictions.", records)
+
+
+def table_of(analyses: Sequence[Analysis], methods: Sequence[str] | None = None) -> TextTable:
+    several = len(analyses) > 1
+    return task_table(analyses, methods) if several else method_table(analyses[0], methods)
 
 
 def rows_in_bin(

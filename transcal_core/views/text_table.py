@@ -10,6 +10,13 @@ from html import escape
 from transcal_core.base.spreadsheet import spreadsheet_safe
 from transcal_core.views.glossary import TERMS
 
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$", "λ": r"$\lambda$", "†": r"$\dagger$"}
+    | {"–": "--", "≈": r"$\approx$"}
+)
+
 
 @dataclass(frozen=True)
 class TextTable:
@@ -39,6 +46,25 @@ class TextTable:
 
         lines = [line(self.columns), "|---" * len(self.columns) + "|", *map(line, self.rows)]
         return "\n".join([*lines, "", self.note]).strip() + "\n"
+
+    def to_latex(self) -> str:
+        """Return a `tabular` for the package booktabs, with the note as a comment."""
+
+        def line(cells: Sequence[str]) -> str:
+            # Braces keep a cell that starts with [ or * from being read as part of the line break.
+            texts = (" ".join(cell.split()).translate(_LATEX) for cell in cells)
+            return (
+                " & ".join(f"{{{text}}}" if text.startswith(("[", "*")) else text for text in texts)
+                + r" \\"
+            )
+
+        lines = [
+            rf"\begin{{tabular}}{{{'l' * len(self.columns)}}}",
+            r"\toprule",
+            line(self.columns),
+        ]
+        lines += [r"\midrule", *map(line, self.rows), r"\bottomrule", r"\end{tabular}"]
+        return "\n".join([f"% {' '.join(self.note.split())}", *lines]) + "\n"
 
     def to_html(self) -> str:
         """Return a table element in which every cell is text. A heading explains its term."""

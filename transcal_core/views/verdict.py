@@ -133,7 +133,9 @@ def on_shift(analysis: Analysis) -> str:
     if MIX_IN_DOUBT in assessment.notices:
         return f"{shift} {MIX_IN_DOUBT.message}"
     if assessment.shift != "inputs" and not moved and not analysis.problem.has_features:
-        shift += " This rests on the logits alone, which can hide a shift that features would show."
+        shift += (
+            " This rests on the outputs alone, which can hide a shift that features would show."
+        )
     return shift
 
 

@@ -5,6 +5,7 @@ import streamlit as st
 from transcal_core.analysis import exploration
 from transcal_core.analysis.comparison import by_class, compare
 from transcal_core.analysis.shift_view import MOST_CLASSES
+from transcal_core.data.answers import needs_every_score
 from transcal_core.demos import ADAPTATION_DEMOS, training_history
 from transcal_core.methods.table import title_of
 from transcal_core.views import comparison as findings
@@ -12,6 +13,8 @@ from transcal_core.views.figures.comparison import methods_figure, per_class_fig
 from transcal_core.views.figures.reliability import reliability_figure
 from transcal_core.views.figures.surface import contour_figure
 from transcal_core.views.formatting import basis_in_words, figure
+from transcal_core.views.runs_table import runs_table
+from transcal_core.views.sections import overview
 from transcal_core.views.summary import diagram_caption
 from transcal_core.views.tables import method_table, task_table
 from transcal_core.views.text_table import TextTable
@@ -52,6 +55,9 @@ def diagrams(view: View) -> str:
 
 def classes(view: View) -> str:
     analysis = view.analysis
+    if analysis.data.has_answers:
+        show.blocks(overview.decisions(analysis))
+        return needs_every_score("Calibration by class").message
     names = [entry.calibrator.method for entry in compare(analysis).entries]
     shown = [name for name in view.settings.by_class if name in names]
     chosen = st.multiselect(
@@ -82,12 +88,13 @@ def data_sets(view: View) -> str:
     if not keys:
         return "Choose one or more data sets. Upload your own on the Data page."
     analyses = [space.analysis(key) for key in keys]
-    table = task_table(analyses)
+    table = runs_table(analyses) or task_table(analyses)
     show.table(table)
     _downloads(table, "methods-by-data-set")
     show.heading("Estimated ECE over T and λ", "λ")
-    cells = show.grid("pair", "surfaces", len(keys))
-    for at, analysis in enumerate(analyses):
+    scored = [each for each in analyses if not each.data.has_answers]
+    cells = show.grid("pair", "surfaces", len(scored))
+    for at, analysis in enumerate(scored):
         with cells[at]:
             st.markdown(f"**{show.plain(analysis.data.name)}**")
             landscape = exploration.landscape(analysis, view.settings.surface)
@@ -112,3 +119,4 @@ def _downloads(table: TextTable, stem: str) -> None:
     with st.container(horizontal=True):
         show.download("CSV", table.to_csv().encode("utf-8-sig"), f"{stem}.csv", "text/csv")
         show.download("Markdown", table.to_markdown(), f"{stem}.md", "text/markdown")
+        show.download("LaTeX", table.to_latex(), f"{stem}.tex", "text/plain")

@@ -8,6 +8,7 @@ import numpy as np
 import streamlit as st
 
 from transcal_core.analysis.analysis import Analysis
+from transcal_core.analysis.models import ModelComparison
 from transcal_core.base.errors import InputError
 from transcal_core.data import UNKNOWN_LABEL, TargetLabels
 from transcal_core.data.label_sample import SAMPLE_ROWS
@@ -36,7 +37,10 @@ _WHY: dict[int, str] = {
     Drawn.RANDOM: "This row was drawn at random.",
     Drawn.FOR_THRESHOLD: "This row was drawn among the surest, to test a threshold.",
     Drawn.BY_SCORE: "This row was drawn by its score, to pin precision and recall.",
+    Drawn.DISPUTED: "The models disagree on this row.",
 }
+
+Asker = Analysis | ModelComparison
 
 
 def goal(view: View, analysis: Analysis) -> None:
@@ -59,7 +63,7 @@ def goal(view: View, analysis: Analysis) -> None:
             decision.boxes(view)
         mending = st.session_state["mending"] = traits_of(settings.method).out_of_fold is not None
         st.toggle(
-            "Mend the model",
+            "Refit the curve" if view.dataset.data.has_answers else "Mend the model",
             help=f"Use the method “{title_of(_mending_method(view.dataset))}” on every page.",
             key="mending",
             on_change=space.change,
@@ -68,7 +72,7 @@ def goal(view: View, analysis: Analysis) -> None:
 
 
 def _mending_method(dataset: Dataset) -> str:
-    return "adapt" if has_features(dataset.data) else "refit"
+    return "adapt" if has_features(dataset.data) and not dataset.data.has_answers else "refit"
 
 
 def in_use(view: View, analysis: Analysis) -> None:
@@ -88,14 +92,19 @@ def in_use(view: View, analysis: Analysis) -> None:
 
 
 def one_by_one(view: View, analysis: Analysis) -> None:
-    dataset, space, work = view.dataset, view.workspace, view.workspace.work()
     labels, wanted = len(analysis.given or ()), _wanted(analysis)
     st.progress(min(labels / wanted, 1.0), f"{labels:,} of about {wanted:,} labelled")
-    if not (offered := analysis.next_draws(1)):
-        show.caption("Every row has been offered.")
+    ask(view.workspace, view.workspace.active, analysis, "Every row has been offered.")
+
+
+def ask(space: Workspace, key: str, asker: Asker, finished: str) -> None:
+    """Show the next row, and keep its label with the data set `key`."""
+    dataset, work = space[key], space.work(key)
+    if not (offered := asker.next_draws(1)):
+        show.caption(finished)
     for row, drawn in offered.items():
         _show_case(dataset, row)
-        _ask(space, row, drawn)
+        _offer_classes(space, key, row, drawn)
         show.caption(f"{_WHY[drawn]} Click its class, or press its key.")
     last = len(work.steps[-1]) if work.answers(dataset.data) else 0
     with st.container(horizontal=True):
@@ -112,7 +121,7 @@ def one_by_one(view: View, analysis: Analysis) -> None:
                 f"Answer {_FROM_TRUTH} rows from the known truth",
                 type="primary",
                 on_click=_answer_from_truth,
-                args=(space, space.active),
+                args=(space, key, asker.next_draws(_FROM_TRUTH)),
                 disabled=not offered,
             )
 
@@ -126,15 +135,14 @@ def _wanted(analysis: Analysis) -> int:
     return max(min(max(assessment.labels_needed, SAMPLE_ROWS), analysis.labels.target_rows), labels)
 
 
-def _answer_from_truth(space: Workspace, key: str) -> None:
+def _answer_from_truth(space: Workspace, key: str, drawn: dict[int, int]) -> None:
     if key not in space.keys:
         return
     dataset, work = space[key], space.work(key)
     first = dataset.demo and not work.steps and work.settings.method == DEFAULT_METHOD
-    drawn = dataset.while_labelling(work).next_draws(_FROM_TRUTH)
     truth = TargetLabels.of(dataset.data).for_every_row()
     work.add(dataset.data, {row: int(truth[row]) for row in drawn}, drawn)
-    if first:
+    if first and Drawn.DISPUTED not in drawn.values():
         space.change(key, method=_mending_method(dataset))
 
 
@@ -149,16 +157,17 @@ def _show_case(dataset: Dataset, row: int) -> None:
     show.table(table if case is None else replace(table, note=""))
 
 
-def _ask(space: Workspace, row: int, drawn: int) -> None:
+def _offer_classes(space: Workspace, shown: str, row: int, drawn: int) -> None:
     """Offer the classes. Each key holds the row, so a late second click cannot label the next."""
-    shown = space.active
-    names, key = space[shown].data.class_names, f"answer-{id(space[shown])}-{row}"
+    names, key = space[shown].data.schema.label_names, f"answer-{id(space[shown])}-{row}"
 
     def answer(label: int | None) -> None:
         if label is not None and shown in space.keys:
             space.work(shown).add(space[shown].data, {row: label}, {row: drawn})
 
     choices, digits = dict(_OTHER_ANSWERS), set(names) <= set(_KEYS[:10])
+    if space[shown].data.schema.open_answers:
+        del choices[NONE_OF_THESE]
     if len(names) <= len(_KEYS):
         keys = names if digits else _KEYS
         choices = dict(enumerate(zip(names, keys, strict=False))) | choices
@@ -171,7 +180,7 @@ def _ask(space: Workspace, row: int, drawn: int) -> None:
             key=key,
             on_change=lambda: answer(st.session_state[key]),
         )
-        if space.work().steps:
+        if space.work(shown).steps:
             _run(
                 'setTimeout(() => document.querySelector(".st-key-true-class input")?.focus(), 50);'
             )
@@ -186,8 +195,8 @@ def _ask(space: Workspace, row: int, drawn: int) -> None:
             )
 
 
-def by_sheet(view: View, analysis: Analysis) -> None:
-    data, key = view.dataset.data, id(view.dataset)
+def by_sheet(space: Workspace, shown: str, asker: Asker) -> None:
+    data, key = space[shown].data, id(space[shown])
     st.markdown("**By sheet**")
     # A form sends what is typed along with the click, which a download button would not wait for.
     with st.form(f"sample-{key}", border=False, enter_to_submit=False):
@@ -200,18 +209,18 @@ def by_sheet(view: View, analysis: Analysis) -> None:
     )
     try:
         if download:
-            _download(sample_to_label(data, analysis.next_draws(asked), analysis.given))
+            _download(sample_to_label(data, asker.next_draws(asked), asker.given))
         if sheet:
             sample = read_label_sheet(data, sheet.getvalue(), sheet.name)
             st.session_state[_SHEETS] = taken + 1
-            _add(view, sample)
+            _add(space, shown, sample)
     except InputError as error:
         show.error(error)
 
 
-def _add(view: View, sample: TargetLabels) -> None:
+def _add(space: Workspace, key: str, sample: TargetLabels) -> None:
     """Add the labels that are new or different, as one step."""
-    data, work, messages = view.dataset.data, view.workspace.work(), view.workspace.messages
+    data, work, messages = space[key].data, space.work(key), space.messages
     known = work.labels(data)
     changes = {row: label for row, label in sample.by_row().items() if known.get(row) != label}
     if changes:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from transcal_core.base.errors import InputError, Option, role_option
-from transcal_core.data.columns import PREDICTIONS, SCORE_ROLES, TOP_SCORE
+from transcal_core.data.columns import CONFIDENCE, PREDICTIONS, SCORE_ROLES, TOKENS, TOP_SCORE
 from transcal_core.data.names import SPLITS, TARGET, TEST, VAL, split_of, words
 from transcal_core.data.user_array import listed, quoted
 
@@ -12,7 +12,7 @@ IGNORE, EXTRA, MIXED = "ignore", "extra", "mixed"
 SPLIT_CHOICES = (*SPLITS, IGNORE)
 FILE_CHOICES = (*SPLITS, MIXED, IGNORE)
 COLUMN_CHOICES = (
-    *(*SCORE_ROLES, TOP_SCORE),
+    *(*SCORE_ROLES, TOP_SCORE, CONFIDENCE, TOKENS),
     *("labels", PREDICTIONS, "features", "split", "ids", "weights", EXTRA, IGNORE),
 )
 FIELDS = (

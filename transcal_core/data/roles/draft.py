@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from transcal_core.data.columns import (
     INDEX,
     PREDICTIONS,
+    UNREMARKED,
     WEAK,
     Group,
     field_kind,
@@ -28,7 +29,6 @@ from transcal_core.data.tables import cells
 from transcal_core.data.tables.nested import pair_fields
 from transcal_core.data.tables.table import Table
 
-INDEX_RANK = 9
 OTHER_NUMBERS = "other numbers"
 """The key of columns that were grouped by their values."""
 # With this many rows to a value, a column such as site_id names groups and not rows.
@@ -153,7 +153,7 @@ def _first_guesses(table: Table, may_split: tuple[str, ...]) -> list[Group]:
         first = group.positions[0]
         if is_index(headers[first]):
             if not cells.is_blank(table.columns[first]):
-                groups.append(replace(group, key=INDEX, role="ids", rank=INDEX_RANK))
+                groups.append(replace(group, key=INDEX, role="ids", rank=UNREMARKED))
             continue
         if group.role is None and group.key in may_split:
             group = replace(group, role="split", rank=WEAK + 1)

@@ -13,18 +13,21 @@ from transcal_core.base.errors import InputError, role_option
 from transcal_core.base.notices import Notice
 from transcal_core.data.class_patterns import class_names_in, class_patterns
 from transcal_core.data.columns import (
+    CONFIDENCE,
     PREDICTIONS,
     TOP_SCORE,
+    UNREMARKED,
     WEAK,
     Group,
     field_kind,
     is_numbered,
     standing,
 )
+from transcal_core.data.roles.answer_columns import find_answers, widen_top_scores
 from transcal_core.data.roles.assignments import EXTRA, IGNORE, Roles
-from transcal_core.data.roles.draft import INDEX_RANK, Draft
+from transcal_core.data.roles.draft import Draft
 from transcal_core.data.roles.layouts import layout_notices
-from transcal_core.data.roles.outcome import finish, record
+from transcal_core.data.roles.outcome import finish, predicted_classes, record
 from transcal_core.data.roles.predictions import (
     disagreement,
     likely_truth,
@@ -65,6 +68,7 @@ def infer_roles(drafts: Sequence[Draft], schema: Schema) -> list[Notice]:
         refuse_totals(draft.table, draft.groups)
         if not draft.best(PREDICTIONS) and (found := named_predictions(draft, labels)):
             draft.guess(found.key, PREDICTIONS)
+    find_answers(drafts)
     spellings = [schema.class_names, labels, _values(drafts, PREDICTIONS)]
     samples = _find_scores(drafts, [each for each in spellings if each])
     _tell_predictions_from_labels(drafts, samples)
@@ -73,6 +77,7 @@ def infer_roles(drafts: Sequence[Draft], schema: Schema) -> list[Notice]:
     if not schema.score_kind_stated:
         _doubt_high_scores(samples)
     spellings = [_values(drafts, PREDICTIONS), schema.class_names, _values(drafts, "labels")]
+    widen_top_scores(drafts, predicted_classes(spellings))
     notices: list[Notice] = []
     for draft in drafts:
         _settle(draft)
@@ -249,7 +254,7 @@ def _find_top_scores(drafts: Sequence[Draft], samples: Samples) -> None:
     shown, refuted = set(), set()
     for draft, sample in samples.items():
         scores, predicted = draft.best("logits"), draft.best(PREDICTIONS)
-        if scores and predicted and sample.lone:
+        if scores and predicted and sample.lone and scores.role != CONFIDENCE:
             if sample.is_top_score(predicted.positions[0]):
                 shown.add(scores.key)
             elif sample.shares[:, 1].min() < 0.5 and sample.is_cut(predicted.positions[0]):
@@ -294,7 +299,7 @@ def _settle(draft: Draft) -> None:
         for best, rival in product(rivals[:1], rivals[1:]):
             if rival.key == best.key and kind != "ids":
                 raise InputError(f"{where} has two columns {quoted(rival.key)}. Rename one.")
-            keep = kind != "labels" and len(rival.positions) == 1 and rival.rank != INDEX_RANK
+            keep = kind != "labels" and len(rival.positions) == 1 and rival.rank != UNREMARKED
             draft.put(replace(rival, role=EXTRA if keep else IGNORE))
             tied = standing(rival) == standing(best) and not picked and kind != "ids"
             if tied or rival in picked:

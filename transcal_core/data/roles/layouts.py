@@ -4,8 +4,19 @@ import re
 from dataclasses import dataclass, replace
 
 from transcal_core.base.notices import Notice
-from transcal_core.data.columns import SCORE_ROLES, TOP_SCORE, WEAK, Group, make_group, regrouped
+from transcal_core.data.columns import (
+    SCORE_ROLES,
+    TOKENS,
+    TOP_SCORE,
+    UNREMARKED,
+    WEAK,
+    Group,
+    make_group,
+    regrouped,
+)
+from transcal_core.data.roles.assignments import IGNORE
 from transcal_core.data.tables import cells
+from transcal_core.data.tables.responses import TOP_LOGPROBS, is_tokens
 from transcal_core.data.tables.table import Table
 
 
@@ -23,12 +34,24 @@ class ToolLayout:
     """The header of the true labels; or, with {} for that header, how the scores' begin."""
     predicted: str = ""
     """A header that must turn out to hold predictions, since people use it for the truth too."""
+    ignored: str = ""
+    """Columns that would give the labels away, or repeat the scores."""
 
 
 # As in `data.columns`, of rival scores the lowest rank is read.
-_RANKS = {"logits": 0, "probabilities": 2, TOP_SCORE: 2, "scores": WEAK - 1}
+_RANKS = {"logits": 0, "probabilities": 2, TOP_SCORE: 2, TOKENS: 0, "scores": WEAK - 1}
 _PIPELINE = "Hugging Face pipelines"
+_TOKENS = rf"(?:.+\.)?{TOP_LOGPROBS}"
 LAYOUTS = (
+    ToolLayout("a language model's top_logprobs", (_TOKENS,), _TOKENS, TOKENS),
+    ToolLayout(
+        "lm-evaluation-harness",
+        (r"filtered_resps\.logits",),
+        r"filtered_resps\.logits",
+        "logits",
+        truth="target",
+        ignored=r"resps|metrics|filter|acc(_.+)?|f1|mcc|exact_match|brier_score|.+_hash|doc\..+",
+    ),
     ToolLayout("tidymodels", (r"\.pred_.+",), r"\.pred_(?!class$)(.+)"),
     ToolLayout("caret", ("pred", "obs"), truth="obs"),
     ToolLayout("PyCaret", ("prediction_label", "prediction_score_.+"), "prediction_score_(.+)"),
@@ -78,6 +101,8 @@ def _score_group(table: Table, layout: ToolLayout) -> Group | None:
             members.reverse()
         key = headers[first].removesuffix(name).rstrip("_=") + "_*"
         return make_group(key, members, layout.kind, rank)
+    if layout.kind == TOKENS and not is_tokens(headers[first], table.columns[first]):
+        return None
     if layout.kind == "scores":
         # So plain a name may hold predicted classes, or stand beside better scores.
         values = cells.sample_numbers(table, first)
@@ -115,6 +140,9 @@ def with_layout(table: Table, groups: list[Group]) -> tuple[list[Group], ToolLay
             if (scores := _score_group(table, layout)) is None:
                 continue
             groups = regrouped(groups, scores)
+        for at, header in enumerate(headers) if layout.ignored else ():
+            if re.fullmatch(layout.ignored, header):
+                groups = regrouped(groups, Group(header, (at,), None, IGNORE, UNREMARKED))
         if layout.truth and (truth := _truth(layout, groups, table)):
             groups = regrouped(groups, replace(truth, role="labels"))
         return groups, layout

@@ -6,9 +6,12 @@ from dataclasses import replace
 from transcal_core.base.errors import role_option
 from transcal_core.base.notices import Notice
 from transcal_core.data.columns import (
+    CONFIDENCE,
     PREDICTIONS,
     SCORE_ROLES,
+    TOKENS,
     TOP_SCORE,
+    UNREMARKED,
     WEAK,
     Group,
     field_kind,
@@ -17,17 +20,21 @@ from transcal_core.data.columns import (
 from transcal_core.data.label_leaks import leak_notice
 from transcal_core.data.labels import plain_label
 from transcal_core.data.names import domain_of, natural_key
+from transcal_core.data.roles.answer_columns import names_log_probability
 from transcal_core.data.roles.assignments import COLUMN_CHOICES, EXTRA, IGNORE
-from transcal_core.data.roles.draft import INDEX_RANK, OTHER_NUMBERS, Draft
+from transcal_core.data.roles.draft import OTHER_NUMBERS, Draft
 from transcal_core.data.roles.table_columns import (
+    Answers,
     Columns,
     Features,
     Ids,
     Numbers,
     SplitColumns,
+    Tokens,
     TopScore,
 )
 from transcal_core.data.roles.unnamed_columns import tells_labels
+from transcal_core.data.score_kinds import LOG_PROBABILITIES
 from transcal_core.data.tables import cells
 from transcal_core.data.user_array import listed, quoted
 
@@ -41,7 +48,7 @@ def finish(draft: Draft, spellings: Sequence[Collection[str]]) -> list[Notice]:
         # What gives the labels away must not travel with the target rows.
         role = group.role or (IGNORE if tells_labels(group.key) else EXTRA)
         chosen = group.key in draft.chosen
-        if role == IGNORE and not chosen and group.rank != INDEX_RANK:
+        if role == IGNORE and not chosen and group.rank != UNREMARKED:
             found.unused.append(draft.prefix + group.key)
         elif role == "split":
             found.split = _split_columns(draft, group)
@@ -91,10 +98,11 @@ def _add_listed_features(draft: Draft) -> list[Notice]:
 
 def _notices(draft: Draft, group: Group) -> list[Notice]:
     columns = listed(draft.headers_at(group.positions), 20)
-    if group.role == TOP_SCORE and (predicted := draft.best(PREDICTIONS)):
+    if group.role in (TOP_SCORE, CONFIDENCE) and (predicted := draft.best(PREDICTIONS)):
         message = f"{columns} is read as the probability of the class in {quoted(predicted.key)}."
         return [Notice("top-score", message, level="info")]
     told = group.role == "labels" or (group.role in SCORE_ROLES and not draft.layout)
+    told = told and not (draft.layout and draft.layout.truth == group.key)
     if told and group.rank >= WEAK and group.key not in draft.chosen:
         verb = "is" if len(group.positions) == 1 else "are"
         message = f"{draft.table.where}: {columns} {verb} taken to hold the {group.role}."
@@ -106,17 +114,21 @@ def _notices(draft: Draft, group: Group) -> list[Notice]:
 
 
 def _reader(draft: Draft, group: Group, spellings: Sequence[Collection[str]]) -> Columns:
-    if group.role == TOP_SCORE:
+    if group.role in (TOP_SCORE, CONFIDENCE):
         predicted = draft.best(PREDICTIONS)
         positions = group.positions[:1] + (predicted.positions[:1] if predicted else ())
-        group = replace(group, positions=positions, names=_classes(spellings))
+        group = replace(group, positions=positions, names=predicted_classes(spellings))
     fields = group.key, draft.headers_at(group.positions), group.positions, group.names
     if group.role == "features":
         return Features(*fields, embedding=bool(group.names) and is_numbered(group.names or ()))
     if group.role in SCORE_ROLES:
         return Numbers(*fields, called=group.role)
+    if group.role == CONFIDENCE:
+        called = LOG_PROBABILITIES if names_log_probability(group.key) else None
+        return Answers(*fields, called=called)
     readers: dict[str, type[Columns]] = {
         TOP_SCORE: TopScore,
+        TOKENS: Tokens,
         "weights": Numbers,
         "ids": Ids,
         "labels": Columns,
@@ -124,7 +136,7 @@ def _reader(draft: Draft, group: Group, spellings: Sequence[Collection[str]]) ->
     return readers[str(group.role)](*fields)
 
 
-def _classes(spellings: Sequence[Collection[str]]) -> tuple[str, ...]:
+def predicted_classes(spellings: Sequence[Collection[str]]) -> tuple[str, ...]:
     """Return the predicted classes, with any others that a list which holds them all has."""
     predicted, *others = ({plain_label(name): name for name in sorted(each)} for each in spellings)
     wider = next((each for each in others if each and each.keys() >= predicted.keys()), {})

@@ -8,7 +8,7 @@ import numpy as np
 from transcal_core.base.errors import Option, role_option
 from transcal_core.base.notices import Notice
 from transcal_core.data.class_patterns import class_patterns
-from transcal_core.data.columns import PREDICTIONS, TOP_SCORE, WEAK, Group
+from transcal_core.data.columns import CONFIDENCE, PREDICTIONS, TOP_SCORE, WEAK, Group
 from transcal_core.data.labels import is_unknown, plain_label
 from transcal_core.data.names import words
 from transcal_core.data.roles.draft import Draft
@@ -114,7 +114,7 @@ def mistaken_for_truth(draft: Draft, sample: ScoreSample, truths: Collection[str
 def disagreement(draft: Draft, sample: ScoreSample) -> Notice | None:
     """Say where the predictions are not the classes of highest score, and what would explain it."""
     predicted, scores = draft.best(PREDICTIONS), draft.best("logits")
-    if predicted is None or scores is None or scores.role == TOP_SCORE:
+    if predicted is None or scores is None or scores.role in (TOP_SCORE, CONFIDENCE):
         return None
     labels = sample.labels(predicted.positions[0])
     classes = sample.classes(labels)

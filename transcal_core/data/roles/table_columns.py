@@ -1,6 +1,5 @@
 """Columns whose role is settled. They are read from any rows of their table, in any process."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,9 +7,9 @@ import numpy as np
 
 from transcal_core.base.arrays import Ints
 from transcal_core.base.errors import InputError, role_option
+from transcal_core.data.answers import as_answers, two_class_scores
 from transcal_core.data.columns import PREDICTIONS
 from transcal_core.data.features import as_features
-from transcal_core.data.labels import is_unknown, plain_label
 from transcal_core.data.tables import cells
 from transcal_core.data.tables.table import ALL, Rows, Table
 from transcal_core.data.user_array import UserArray, listed, quoted
@@ -91,13 +90,20 @@ class Features(Numbers):
 
 
 @dataclass(frozen=True)
-class TopScore(Columns):
-    """A score, and the predicted class that it belongs to: enough for two classes only."""
+class Answers(Numbers):
+    """A confidence, and then the answer that it belongs to. Open answers have no such column."""
 
     def _values(self, table: Table) -> UserArray:
-        names = self.names or ()
-        if len(names) > 2:
-            raise self._too_little(table.where, names)
+        confidences = replace(cells.as_numbers(table.select([0])), called=self.called)
+        said = cells.as_values(table.select([1])) if len(self.headers) > 1 else None
+        return as_answers(said, confidences, table.where)
+
+
+@dataclass(frozen=True)
+class TopScore(Answers):
+    """The probability of the predicted class, of two."""
+
+    def _values(self, table: Table) -> UserArray:
         if len(self.headers) < 2:
             option = role_option("COLUMN", PREDICTIONS)
             raise InputError(
@@ -105,35 +111,34 @@ class TopScore(Columns):
                 f"column names that class. Say which does with {option}.",
                 option,
             )
-        if len(names) < 2:
+        if len(self.names or ()) < 2:
             raise InputError(
                 f"{table.where}: {quoted(self.headers[1])} names one class, and nothing names the "
                 "other. Export the scores of both."
             )
-        unchecked = cells.as_numbers(table.select([0]))
-        predicted = np.array(cells.as_labels(table.select([1])), dtype=str)
-        top = unchecked.values[:, :1].astype(np.float64)
-        is_class = predicted[:, None] == np.array([plain_label(name) for name in names])
-        if (odd := np.flatnonzero(~is_class.any(axis=1) & ~np.isnan(top[:, 0]))).size:
-            place, label = unchecked.at(int(odd[0])), str(predicted[odd[0]])
-            if is_unknown(label):
-                raise InputError(f"{place}: the predicted class is missing. Fill it in.")
-            raise self._too_little(place, [*names, label])
-        return replace(
-            unchecked,
-            values=np.where(is_class, top, 1 - top),
-            columns=(self.headers[0],) * 2,
-            names=names,
-            called="probabilities",
-        )
+        return two_class_scores(super()._values(table), self.names or ())
 
-    def _too_little(self, where: str, classes: Collection[str]) -> InputError:
-        return InputError(
-            f"{where}: {quoted(self.headers[0])} scores only the predicted class, which is too "
-            f"little for more than two classes ({listed(sorted(classes))}). Export every class's "
-            "score: raw_score=True in PyCaret, top_k=None in Hugging Face, predict_proba in "
-            "scikit-learn."
-        )
+
+@dataclass(frozen=True)
+class Tokens(Columns):
+    """A map from the likeliest first tokens to their log-probabilities."""
+
+    def _values(self, table: Table) -> UserArray:
+        if not cells.is_map(table.columns[0]):
+            raise InputError(
+                f"{table.where}: {quoted(self.key)} is not a list of tokens, each with its logprob."
+            )
+        maps = table.columns[0].combine_chunks()
+        ends, rows = maps.offsets.to_numpy(), np.empty((table.rows, 2), dtype=object)
+        if (empty := np.flatnonzero(np.diff(ends) == 0)).size:
+            raise InputError(
+                f"{table.where}, {table.row_name(int(empty[0]))}: the response has no "
+                "top_logprobs. Ask for them again, or remove the row."
+            )
+        for column, flat in zip(rows.T, (maps.keys, maps.items), strict=True):
+            parts = np.split(flat.to_numpy(zero_copy_only=False)[: ends[-1]], ends[:-1])[1:]
+            column[:] = np.fromiter(parts, object, len(parts))
+        return UserArray(rows, table.where, table.row_name, form="tokens")
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 from transcal_core.data.columns import SCORE_ROLES, group_columns, is_numbered
 from transcal_core.data.names import kind_of, natural_key, words
 from transcal_core.data.tables import cells
+from transcal_core.data.tables.responses import TOP_LOGPROBS, is_tokens, response_columns
 from transcal_core.data.tables.table import Table
 from transcal_core.data.user_array import number
 
@@ -38,9 +39,8 @@ def unnest(table: Table) -> Table:
     """
     if table.headers is None or not table.rows:
         return table
-    flat = [
-        pair for each in zip(table.headers, table.columns, strict=True) for pair in _flat(*each)
-    ]
+    columns = response_columns(list(zip(table.headers, table.columns, strict=True)))
+    flat = [pair for each in columns for pair in _flat(*each)]
     spread = _paired(_vectors(flat))
     headers = tuple(header for header, _ in spread)
     gone = {header for header, _ in flat} - set(headers)
@@ -51,6 +51,7 @@ def unnest(table: Table) -> Table:
 def fields_for(headers: Iterable[str], fields: Iterable[str]) -> list[str]:
     """Return those of a file's top-level fields from which `unnest` makes these headers."""
     needed, fields = set(headers), list(fields)
+    needed |= {"top_tokens"} if TOP_LOGPROBS in needed else set()
     parents = {each[:at] for each in needed for at, letter in enumerate(each) if letter == "."}
     if parents:
         needed |= {field for field in fields if _names_classes(field) or _is_outcome(field)}
@@ -102,7 +103,11 @@ def _flat(header: str, column: Any) -> Iterator[tuple[str, Any]]:
         for field, child in zip(kind, column.flatten(), strict=True):
             yield from _flat(f"{header}.{field.name}", child)
         return
-    if pa.types.is_map(kind) and pa.types.is_floating(kind.item_type):
+    if (
+        pa.types.is_map(kind)
+        and pa.types.is_floating(kind.item_type)
+        and not is_tokens(header, column)
+    ):
         lists = column.cast(pa.list_(pa.struct([kind.key_field, kind.item_field])))
         first = pc.list_flatten(lists[:1]).flatten()[1]
         if _names_scores(header) or abs((pc.sum(first).as_py() or 0) - 1) < 0.03:

@@ -1,5 +1,6 @@
 """What is known of target accuracy, the temperature that follows, and whether it is safe to use."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -32,6 +33,7 @@ from transcal_core.estimation.accuracy.rows import model_confidence, row_chances
 from transcal_core.estimation.accuracy.shift_test import mix_changed
 from transcal_core.estimation.accuracy.two_classes import decision_chances
 from transcal_core.estimation.accuracy.with_labels import rows_needed, updated
+from transcal_core.estimation.answer_curve import is_class
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
 
@@ -67,6 +69,7 @@ class Assessment:
     disagreement: float
     """From the lowest of the estimates in use to the highest."""
     temperature: float
+    """NaN for answers with one confidence, which no temperature can calibrate."""
     self_trained: bool
     """Whether the model was, or may have been, trained to be confident on the target rows."""
     row_correctness: Floats
@@ -159,15 +162,19 @@ def _assess(problem: Problem, options: Options, sample: TargetLabels | None) -> 
     labelled = len(sample) if sample else 0
     found, chances = _accuracy_and_chances(problem, options, sample)
 
-    temperature = problem.source_temperature
-    if moved or labelled or stated:
-        temperature = best_temperature(problem, chances, found.interval)
-    if problem.val_correct.all() and not labelled:
-        # Validation rows with no error make the estimates too hopeful to sharpen on.
-        temperature = max(temperature, 1.0)
+    answers, temperature = problem.data.has_answers, math.nan
+    if answers:
+        chances = _without_strays(problem, chances)
+    else:
+        temperature = problem.source_temperature
+        if moved or labelled or stated:
+            temperature = best_temperature(problem, chances, found.interval)
+        if problem.val_correct.all() and not labelled:
+            # Validation rows with no error make the estimates too hopeful to sharpen on.
+            temperature = max(temperature, 1.0)
 
-    notices = problem.source_fit[1] + evidence.notices
-    if moved and not stated and not labelled:
+    notices = problem.source_notices + evidence.notices
+    if moved and not (stated or labelled or answers):
         lost = target_confidence(problem).mean() - balanced_confidence(problem, options).mean()
         notices += (MIX_IN_DOUBT,) if lost > TOO_MUCH_DISAGREEMENT else ()
     return Assessment(
@@ -186,6 +193,14 @@ def _assess(problem: Problem, options: Options, sample: TargetLabels | None) -> 
         notices=notices,
         labelled_rows=labelled,
     )
+
+
+def _without_strays(problem: Problem, chances: Floats) -> Floats:
+    """Give no chance to the answers that are no class, and keep the mean."""
+    classed, kept = is_class(problem.data.target_logits), np.zeros(len(chances))
+    if classed.any():
+        kept[classed] = with_mean(chances[classed], min(chances.mean() / classed.mean(), 1.0))
+    return kept
 
 
 def _accuracy_and_chances(

@@ -1,4 +1,4 @@
-"""Average thresholded confidence (Garg et al., 2022), on the negative entropy."""
+"""Average thresholded confidence (Garg et al., 2022), on the negative entropy if known."""
 
 import numpy as np
 import scipy
@@ -14,7 +14,9 @@ def atc_accuracy(problem: Problem) -> float:
 
     def compute() -> float:
         val, target = (
-            _negative_entropy(logits, problem.source_temperature)
+            problem.calibrated_on_source(logits)
+            if problem.data.has_answers
+            else _negative_entropy(logits, problem.source_temperature)
             for logits in (problem.data.source_val_logits, problem.data.target_logits)
         )
         return float(above_cut(val, problem.source_accuracy, target).mean())

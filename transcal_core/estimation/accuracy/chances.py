@@ -15,7 +15,7 @@ SUREST = 1e-3
 # Mean confidence may depart this far from the estimated accuracy, in steps of one point.
 REACH = 8
 # A correction of this many standard errors of the accuracy is halved.
-_CAUTION = 0.5
+CAUTION = 0.5
 
 
 def with_mean(chances: Floats, mean: float, surest: float = SUREST) -> Floats:
@@ -46,6 +46,6 @@ def best_temperature(problem: Problem, chances: Floats, interval: tuple[float, f
     confidences = top_confidences(problem.data.target_logits[rows], temperatures)
     errors = np.round([ece(confidence, chances[rows]) for confidence in confidences], 4)
     change = top_confidence(problem.data.target_logits[rows], 1.0) - confidences[errors.argmin()]
-    signal, noise = change.mean() ** 2, (_CAUTION * (interval[1] - interval[0]) / (2 * Z)) ** 2
+    signal, noise = change.mean() ** 2, (CAUTION * (interval[1] - interval[0]) / (2 * Z)) ** 2
     shrunk = temperatures[errors.argmin()] ** (signal / (signal + noise + 1e-12))
     return float(np.clip(shrunk, *problem.temperatures_for(np.array(interval[::-1]))))

@@ -6,6 +6,7 @@ import numpy as np
 
 from transcal_core.base.arrays import Floats
 from transcal_core.base.errors import InputError
+from transcal_core.data.answers import needs_every_score
 from transcal_core.estimation.options import BaseRate, ClassMix
 from transcal_core.estimation.problem import Problem
 
@@ -28,6 +29,8 @@ def source_mix(problem: Problem) -> Floats:
 
 def stated_mix(problem: Problem, choice: ClassMix) -> Floats | None:
     """Return shares that sum to one, or None for "unknown". Counts and percentages will do."""
+    if problem.data.has_answers and not (isinstance(choice, str) and choice == "unknown"):
+        raise needs_every_score("A stated class mix")
     if isinstance(choice, str):
         if choice not in ("unknown", "source"):
             raise InputError(f"Unknown class mix {choice!r}. {_FORMS}")

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from transcal_core.data import ShiftData
+
 
 @dataclass(frozen=True)
 class Coverage:
@@ -16,10 +18,17 @@ class Coverage:
 
 MEASURED = Coverage(shifted=58, held=50, held_on_logits=52, tabular=22, held_on_tabular=18)
 
-INTERVAL_HELP = (
-    "The interval is meant to hold the true accuracy nine times in ten. On kinds of data that did "
-    f"not set its width, it did so on {MEASURED.held} of {MEASURED.shifted} networks under shift "
-    f"({MEASURED.held_on_logits} with logits alone) and on {MEASURED.held_on_tabular} of "
-    f"{MEASURED.tabular} tabular tasks. It cannot see right answers that change while the inputs "
-    "stay."
-)
+
+def interval_help(data: ShiftData) -> str:
+    """Say how far the label-free interval can be trusted for data of this kind."""
+    record = (
+        f"On kinds of data that did not set its width, it did so on {MEASURED.held} of "
+        f"{MEASURED.shifted} networks under shift ({MEASURED.held_on_logits} with logits alone) "
+        f"and on {MEASURED.held_on_tabular} of {MEASURED.tabular} tabular tasks."
+    )
+    if data.has_answers:
+        record = "It reaches far down, because a model can be wrong and stay as sure as ever."
+    return (
+        f"The interval is meant to hold the true accuracy nine times in ten. {record} It cannot "
+        "see right answers that change while the inputs stay."
+    )

@@ -1,15 +1,14 @@
 """Difference of confidences (Guillory et al., 2021)."""
 
 from transcal_core.base.arrays import Floats
-from transcal_core.base.softmax import top_confidence
 from transcal_core.estimation.problem import Problem
 
 
 def target_confidence(problem: Problem) -> Floats:
-    """Return each target row's top probability at the source temperature."""
+    """Return each target row's confidence, as calibrated on the validation rows."""
     return problem.once(
         "target-confidence",
-        lambda: top_confidence(problem.data.target_logits, problem.source_temperature),
+        lambda: problem.calibrated_on_source(problem.data.target_logits),
     )
 
 

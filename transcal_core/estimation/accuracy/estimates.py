@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from transcal_core.base.arrays import Floats
 from transcal_core.base.threads import blas_threads_for
+from transcal_core.estimation.accuracy.answer_mix import answer_mix_accuracy
 from transcal_core.estimation.accuracy.atc import atc_accuracy
 from transcal_core.estimation.accuracy.balanced import balanced_chances
 from transcal_core.estimation.accuracy.class_mix import source_mix, stated_mix
@@ -107,6 +108,11 @@ ESTIMATORS = {
         "The share of new rows as decisive as the right validation rows.",
         lambda problem, _: atc_accuracy(problem),
     ),
+    "answer-mix": Estimator(
+        "Mix of answers",
+        "DoC, less the share of answers that have moved from one class to another.",
+        lambda problem, _: answer_mix_accuracy(problem),
+    ),
     "transcal": Estimator(
         "TransCal", "Accuracy on validation rows, reweighted to resemble the new data.", _transcal
     ),
@@ -126,5 +132,13 @@ def list_estimates(
         return tuple(
             Estimate(name, e.title, estimate(name, problem, options), name in used, e.explanation)
             for name, e in ESTIMATORS.items()
-            if name != "score-curve" or problem.data.n_classes == 2
+            if _applies(name, problem)
         )
+
+
+def _applies(name: str, problem: Problem) -> bool:
+    if not problem.data.has_answers:
+        return name != "answer-mix" and (name != "score-curve" or problem.data.n_classes == 2)
+    if name in ("vote", "clusters", "closeness"):
+        return gather_evidence(problem).from_features
+    return name in ("doc", "atc") or (name == "answer-mix" and not problem.data.schema.open_answers)

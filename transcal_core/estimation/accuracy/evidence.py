@@ -30,6 +30,7 @@ from transcal_core.estimation.tuning import Inputs
 # Shares of the logits' variance. Features that explain less than the first are not the model's;
 # those that explain the second are its last layer, give or take rounded scores.
 _UNRELATED, _LAST_LAYER = 0.1, 0.9
+_OF_ANSWERS = 0.5
 # A row is far if fewer than this share of the validation rows are farther.
 _FAR = 0.02
 _CHECKED_ROWS = 2000
@@ -45,6 +46,12 @@ _WEAK_FEATURES = Notice(
     "The features say little about the model's answers, so accuracy was estimated from the "
     "logits alone.",
     "Give the features of the layer before the logits, with labelled training rows.",
+    "info",
+)
+_FROM_ANSWERS = Notice(
+    "estimates-from-answers",
+    "Accuracy was estimated from the answers and their confidences alone.",
+    "Embeddings of the inputs that tell the classes apart give a closer estimate.",
     "info",
 )
 
@@ -96,7 +103,11 @@ def second_opinion(problem: Problem) -> SecondOpinion:
 
 def _gather(problem: Problem) -> Evidence:
     features = feature_space(problem) if problem.has_features else None
-    explained = 0.0 if features is None else explained_share(problem, features)
+    answers, explained = problem.data.has_answers, 0.0
+    if features is not None:
+        # With no logits to explain, features are judged by the second classifier alone.
+        classed = not problem.data.schema.open_answers
+        explained = _OF_ANSWERS * classed if answers else explained_share(problem, features)
     probe = None if features is None or explained < _UNRELATED else probe_logits(problem, features)
     notices = sampling_notices(problem)
     inputs: Inputs = "last-layer" if explained >= _LAST_LAYER else "other-features"
@@ -104,8 +115,8 @@ def _gather(problem: Problem) -> Evidence:
         space = features
     else:
         space, inputs, explained = logit_space(problem), "logits", 0.0
-        notices += (_NO_FEATURES if features is None else _WEAK_FEATURES,)
-    if space.target.shape[1] > 1:
+        notices += (_FROM_ANSWERS if answers else _WEAK_FEATURES if features else _NO_FEATURES,)
+    if space.target.shape[1] > 1 and not (answers and probe is None):
         # Now, while the rows are at hand. One binary score seldom needs it.
         problem.once("second-opinion", lambda: _ask(problem, space, probe))
 

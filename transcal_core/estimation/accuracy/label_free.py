@@ -4,12 +4,13 @@ import math
 import statistics
 from dataclasses import dataclass
 
-from transcal_core.base.intervals import Interval, rate_interval
+from transcal_core.base.intervals import Interval, clipped, rate_interval
 from transcal_core.estimation.accuracy.class_mix import stated_mix
 from transcal_core.estimation.accuracy.doc import doc_accuracy
 from transcal_core.estimation.accuracy.estimates import estimate
 from transcal_core.estimation.accuracy.evidence import gather_evidence
 from transcal_core.estimation.accuracy.shift_test import share_unfamiliar
+from transcal_core.estimation.answer_curve import is_class
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
 
@@ -18,6 +19,8 @@ from transcal_core.estimation.problem import Problem
 _UNSEEN = 0.2
 # Mean confidence has not fallen if it is within this of the validation rows'.
 _LEAST_FALL = 0.03
+# Without features, a fall can leave every answer as sure as before. It counts as this large a sign.
+_UNSEEN_FALL = 0.02
 
 
 @dataclass(frozen=True)
@@ -43,14 +46,16 @@ def may_be_self_trained(problem: Problem, options: Options) -> bool:
     The user's answer counts. Without one, the sign is that a network's inputs have moved and its
     confidence has not fallen. New rows that are easy give the same sign.
     """
-    if options.self_trained is not None:
-        return options.self_trained
+    if options.self_trained is not None or problem.data.has_answers:
+        return bool(options.self_trained)
     evidence, fall = gather_evidence(problem), problem.source_accuracy - doc_accuracy(problem)
     return evidence.inputs != "other-features" and evidence.all_moved > 0.5 and fall < _LEAST_FALL
 
 
 def combine(problem: Problem, options: Options) -> Combined:
     """Blend the estimate for inputs that stayed with the one for inputs that moved."""
+    if problem.data.has_answers:
+        return _combine_for_answers(problem, options)
     inputs, moved = gather_evidence(problem).inputs, how_far_moved(problem)
     rule = options.tuning.rule_for(inputs)
     stayed, source = doc_accuracy(problem), problem.source_accuracy
@@ -74,6 +79,35 @@ def combine(problem: Problem, options: Options) -> Combined:
     low, high = _interval(problem, accuracy, error)
     used = frozenset(values) | ({"doc"} if moved < 1 else set())
     return Combined(accuracy, (low, max(high, uncapped)), used, span)
+
+
+def _combine_for_answers(problem: Problem, options: Options) -> Combined:
+    """One confidence shows little of a fall, so the interval reaches further down than up."""
+    evidence, moved, widths = (
+        gather_evidence(problem),
+        how_far_moved(problem),
+        options.tuning.answers,
+    )
+    seen = evidence.from_features
+    names = ("vote", "clusters", "doc") if seen else ("atc", "answer-mix")
+    values = [estimate(name, problem, options) for name in names]
+    stayed, source = doc_accuracy(problem), problem.source_accuracy
+    accuracy = moved * (statistics.median(values) if seen else min(values)) + (1 - moved) * stayed
+    most = float(is_class(problem.data.target_logits).mean())
+    accuracy = min(accuracy, most)
+    signs = max(*values, stayed) - min(*values, stayed) + abs(source - accuracy)
+    if seen:
+        errors = [widths.with_features * math.sqrt(moved * signs)] * 2
+    else:
+        errors = [widths.alone * math.sqrt(signs + _UNSEEN_FALL), max(stayed - accuracy, 0.0)]
+    interval = (
+        _interval(problem, accuracy, errors[0])[0],
+        _interval(problem, accuracy, errors[1])[1],
+    )
+    used = frozenset({"doc", *(names if moved else ())})
+    return Combined(
+        *clipped((accuracy, interval), (0.0, most)), used, moved * (max(values) - min(values))
+    )
 
 
 def _interval(problem: Problem, accuracy: float, error: float) -> Interval:

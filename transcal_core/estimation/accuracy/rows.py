@@ -4,7 +4,6 @@ import numpy as np
 
 from transcal_core.base.arrays import Floats
 from transcal_core.base.logistic import fit_logistic, sigmoid
-from transcal_core.base.softmax import top_confidence
 from transcal_core.estimation.accuracy.chances import with_mean
 from transcal_core.estimation.accuracy.class_mix import stated_mix
 from transcal_core.estimation.accuracy.doc import target_confidence
@@ -45,7 +44,7 @@ def model_confidence(problem: Problem, options: Options) -> Floats:
 def row_chances(problem: Problem, options: Options, confidence: Floats, accuracy: float) -> Floats:
     """Return chances that average `accuracy`."""
     evidence = gather_evidence(problem)
-    if not evidence.from_features and problem.data.n_classes == 2:
+    if not evidence.from_features and (problem.data.n_classes == 2 or problem.data.has_answers):
         # One score holds nothing but the confidence.
         return with_mean(confidence, accuracy)
     moved = how_far_moved(problem)
@@ -63,7 +62,7 @@ def _weights_on_source(problem: Problem) -> Floats:
     """Return the weights of confidence and of the vote that fit the validation rows."""
     val = gather_evidence(problem).val_neighbours
     logits = problem.data.source_val_logits[val.rows]
-    confidence = _log_odds(top_confidence(logits, problem.source_temperature), 1e-3)
+    confidence = _log_odds(problem.calibrated_on_source(logits), 1e-3)
     design = np.column_stack([np.ones(len(logits)), confidence, _vote_log_odds(val.vote)])
     prior = _PRIOR_DEVIATION**2 * np.eye(3)
     return fit_logistic(design, problem.val_correct[val.rows], _PRIOR_MEAN, prior)[0][1:]

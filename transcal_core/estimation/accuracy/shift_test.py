@@ -4,7 +4,6 @@ import numpy as np
 import scipy
 
 from transcal_core.base.arrays import Floats, Ints
-from transcal_core.base.softmax import top_confidence
 from transcal_core.estimation.accuracy.doc import target_confidence
 from transcal_core.estimation.accuracy.neighbours import NeighbourScores
 from transcal_core.estimation.accuracy.sampling import fitting_rows
@@ -43,7 +42,7 @@ def sureness_auc(problem: Problem, val_rows: Ints) -> float:
     weights = _same_mix(problem, val_rows, rows)
     if weights is None:
         return 1.0
-    val = top_confidence(problem.data.source_val_logits[val_rows], problem.source_temperature)
+    val = problem.calibrated_on_source(problem.data.source_val_logits[val_rows])
     return domain_auc(DomainScores(val, target_confidence(problem)[rows], True), *weights)
 
 

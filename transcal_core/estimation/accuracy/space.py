@@ -48,6 +48,8 @@ def feature_space(problem: Problem) -> Space:
 
 def logit_space(problem: Problem) -> Space:
     """Place the rows by their logits."""
+    if problem.data.has_answers:
+        return _space(problem, *problem.outputs(), None)
     data, temperature = problem.data, problem.source_temperature
     val, target = (
         centred_logits(logits, temperature)

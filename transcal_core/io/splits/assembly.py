@@ -86,7 +86,7 @@ def _has_other_rows(bundle: Bundle, other: Bundle) -> bool:
     if len({frozenset(d.columns.parts["logits"].headers) for d in (bundle.draft, other.draft)}) > 1:
         return False
     ours, theirs = (part.read(slice(0, 200)).values for part in scores)
-    return not np.array_equal(ours, theirs, equal_nan=True)
+    return repr(ours.tolist()) != repr(theirs.tolist())
 
 
 def _read(piece: Piece) -> UserArray:

@@ -7,6 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from transcal_core.analysis.comparison import Comparison
+from transcal_core.analysis.models import ModelComparison
 from transcal_core.analysis.shift_view import MOST_CLASSES
 from transcal_core.base.arrays import Floats
 from transcal_core.demos import TrainingPoint
@@ -88,4 +89,30 @@ def training_figure(
     title = "Target accuracy, measured" if what == "accuracy" else "Target ECE, measured"
     return style.figure(
         traces, 300, xaxis=style.axis("Epoch"), yaxis=style.axis(title, tickformat=".0%")
+    )
+
+
+def models_figure(comparison: ModelComparison) -> go.Figure:
+    """Draw each model's accuracy against its ECE, with a line from before to after calibration."""
+    table, names = comparison.table, [style.as_text(name) for name in comparison.names]
+    basis, accuracy = table["basis"].iloc[0], table["accuracy"].tolist()
+    before, after = table["ece_before"].tolist(), table["ece_after"].tolist()
+    traces = [
+        style.line([x, x], ends, "", style.NEUTRAL, "dot", showlegend=False, hoverinfo="skip")
+        for x, *ends in zip(accuracy, before, after, strict=True)
+    ]
+    hover = {"text": names, "hovertemplate": "%{text}: %{x:.1%}, ECE %{y:.1%}<extra></extra>"}
+    for title, method, values, more in (
+        ("Before", "none", before, {"mode": "markers+text", "textposition": "top center"}),
+        ("After", "auto", after, {}),
+    ):
+        marker = {"color": style.colour_of(method), "size": 13}
+        traces.append(style.dots(accuracy, values, title, marker, cliponaxis=False, **hover) | more)
+    pad = max(0.2 * (max(accuracy) - min(accuracy)), 0.01)
+    span = [min(accuracy) - pad, max(accuracy) + pad]
+    return style.figure(
+        traces,
+        340,
+        xaxis=style.axis(f"Accuracy, {basis}", tickformat=".0%", range=span),
+        yaxis=style.axis(f"ECE, {basis}", tickformat=".0%", range=[0, 1.2 * max(*before, *after)]),
     )

@@ -74,7 +74,7 @@ def render_report(
         tag("h1", name),
         *as_html(overview.answer(analysis, bins, scheme)),
         *(section(title, content) for title, content in sections.items() if content),
-        _surface(analysis),
+        "" if analysis.data.has_answers else _surface(analysis),
         section("Every method", [method_table(analysis)]),
         section("Notices", [Notices(notices)]) if notices else "",
         _settings(analysis, calibrator, bins, scheme),

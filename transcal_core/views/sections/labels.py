@@ -22,10 +22,8 @@ def answer(analysis: Analysis, rule: Rule) -> list[Block]:
         f"{in_words(own)} of the time ({percent_range(*own.interval)})"
     )
     if mended is None:
-        cards = [
-            Card("Model's accuracy", figure(own), basis(own), TERMS["Accuracy"]),
-            _BEFORE_LABELS,
-        ]
+        cards = [Card("Model's accuracy", figure(own), basis(own), TERMS["Accuracy"])]
+        cards += [] if analysis.data.has_answers else [_BEFORE_LABELS]
     else:
         cards = summary.accuracy_cards(mended)
         told += f", and {in_words(mended.accuracy_of(mended.chosen))} once it is mended"

@@ -8,7 +8,7 @@ from transcal_core.analysis import shift_view
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.exploration import weight_doubts
 from transcal_core.analysis.feature_shifts import FeatureShift
-from transcal_core.estimation.accuracy.coverage import INTERVAL_HELP
+from transcal_core.estimation.accuracy.coverage import interval_help
 from transcal_core.views import shift, verdict
 from transcal_core.views.blocks import (
     Block,
@@ -75,13 +75,16 @@ def estimates(analysis: Analysis) -> list[Block]:
     if len(shares.names) < analysis.data.n_classes:
         note = f"The {len(shares.names)} classes that moved most. {note}"
     source, truth = analysis.problem.source_accuracy, shift_view.top_class_accuracy(analysis)
-    return [
+    mix: list[Block] = [
         Heading("The class mix"),
         Chart("class-mix", lambda: figures.class_mix_figure(shares)),
         caption(note),
+    ]
+    return [
+        *(() if analysis.data.schema.open_answers else mix),
         Heading("Every estimate of target accuracy", "Estimated"),
         Chart("estimates", lambda: figures.estimates_figure(found, source, truth)),
-        caption(f"{verdict.on_estimates(analysis)} {INTERVAL_HELP}"),
+        caption(f"{verdict.on_estimates(analysis)} {interval_help(analysis.data)}"),
         Details(
             "What each estimate does",
             lambda: [Points([(each.title, each.explanation) for each in found.estimates])],
@@ -93,7 +96,7 @@ def weights(analysis: Analysis, lambda_: float | None = None) -> list[Block]:
     """The figures that the importance weights are judged by, and the weights softened by λ."""
     if lambda_ is None:
         # At either end the histogram would repeat that of the weights, or be a single bar.
-        chosen = analysis.fit("transcal").lambda_ or 0.0
+        chosen = 0.0 if analysis.data.has_answers else analysis.fit("transcal").lambda_ or 0.0
         lambda_ = chosen if 0 < chosen < 1 else 0.5
     return [
         Heading("Can the importance weights be trusted?", "Weight"),

@@ -16,13 +16,16 @@ _LEAST_GAIN = 0.01
 def what_labels_buy(talk: Talk) -> Slide:
     analysis, blind = _with_a_sample(talk.analysis), talk.label_free.metrics["accuracy"]
     if analysis is None or analysis.sample is None:
+        gain = "The same labels can refit the model. Their gain is known only once they are in."
+        if talk.analysis.data.has_answers:
+            gain = "The same labels make the confidence more exact. They change no answer."
         rows = min(SAMPLE_ROWS, talk.analysis.labels.target_rows)
         narrowed = with_sample((blind.value, blind.interval), blind.value, rows)[1]
         return Slide(
             f"Without labels, accuracy may be {percent_range(*blind.interval)}. If {rows} random "
             f"labels bore the estimate out, the range would be {percent_range(*narrowed)}.",
             drawings.bars([bar("Our estimate, without labels", blind, "estimate")], narrowed, 1),
-            "The same labels can refit the model. What that gains is known only once they are in.",
+            gain,
         )
     own, new = analysis.model_accuracy, analysis.accuracy_of(analysis.chosen)
     labels = counted(len(analysis.sample), "label")

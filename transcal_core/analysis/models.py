@@ -1,0 +1,256 @@
+"""Which of several models is the most accurate on the same target rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from transcal_core.analysis.analysis import Analysis, checked_count
+from transcal_core.analysis.quantity import Quantity
+from transcal_core.analysis.same_rows import Alignment, aligned
+from transcal_core.base.arrays import Bools, Ints
+from transcal_core.base.confidence_sequence import mean_interval
+from transcal_core.base.errors import InputError
+from transcal_core.base.intervals import LEVEL, TAILS, clipped
+from transcal_core.base.progress import announce
+from transcal_core.data import UNKNOWN_LABEL, ShiftData, TargetLabels
+from transcal_core.data.label_sample import answered_rows, sampling_order, with_answers
+from transcal_core.data.target_labels import Drawn
+from transcal_core.data.user_array import quoted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TOO_CLOSE = 0.01
+"""A model that is better by less than this is not worth more labels."""
+# The label-free estimates count as this many labelled rows, in the value of a difference only.
+_PRIOR_ROWS = 4
+
+
+def compare_models(
+    models: Mapping[str, "ShiftData | Analysis"], *, random: bool = False
+) -> "ModelComparison":
+    """Compare models that have scored the same target rows, and gather labels to choose one.
+
+    Rows are matched by id, or by position where there are no ids. Rows and labels are then given
+    as in the first model's data. `random` declares the data's own labels a random sample.
+
+    >>> from transcal_core import compare_models, demos
+    >>> plain, adapted = demos.load_demo("handwriting"), demos.load_demo("handwriting-cdan")
+    >>> comparison = compare_models(
+    ...     {"plain": plain.without_target_labels(), "adapted": adapted.without_target_labels()}
+    ... )
+    >>> comparison.best is None
+    True
+    >>> labels = {row: plain.target_labels[row] for row in comparison.next_rows(60)}
+    >>> comparison = comparison.with_labels(labels)
+    >>> comparison.best, comparison.decided
+    ('adapted', True)
+    """
+    if not hasattr(models, "items") or len(models) < 2:
+        raise InputError("Give two or more models by name, as {'small': data, 'large': other}.")
+    given = {str(k): v if isinstance(v, Analysis) else Analysis(v) for k, v in models.items()}
+    first, *_ = given
+    alignments = {
+        name: aligned(given[first].data, each.data, (first, name)) for name, each in given.items()
+    }
+    labels = _shared_labels(given, alignments)
+    random = random or all(
+        each.data.labels_are_random
+        for each in given.values()
+        if each.data.target_labels is not None
+    )
+    analyses, samples = {}, None
+    for name, each in given.items():
+        own = None if labels is None else alignments[name].as_own(labels)
+        data = replace(each.data, target_labels=own, labels_are_random=random and own is not None)
+        analyses[name] = Analysis(data, each.options, None, each.problem)
+        if each.given is not None:
+            moved = alignments[name].labels_in_common(each.given)
+            samples = moved if samples is None else _joined(samples, moved)
+    predictions = [
+        alignments[name].in_common(each.scores(each.fit("none")).prediction)
+        for name, each in analyses.items()
+    ]
+    return ModelComparison(analyses, np.array(predictions), samples)
+
+
+def _joined(ours: TargetLabels, theirs: TargetLabels) -> TargetLabels:
+    """Join another model's labels. Those that we have keep their class and how they were drawn."""
+    joined = ours.joined(theirs.where(~np.isin(theirs.rows, ours.rows)))
+    return replace(joined, skipped=ours.skipped + theirs.skipped)
+
+
+def _shared_labels(given: dict[str, Analysis], alignments: dict[str, Alignment]) -> Ints | None:
+    shared = None
+    for name, each in given.items():
+        if each.data.target_labels is None:
+            continue
+        own = alignments[name].in_common(each.data.target_labels)
+        shared = own if shared is None else np.where(shared == UNKNOWN_LABEL, own, shared)
+        if differing := int(((own != shared) & (own != UNKNOWN_LABEL)).sum()):
+            raise InputError(
+                f"{quoted(name)} has other labels than the models before it on {differing:,} "
+                "rows, so they seem to be other rows or in another order. Give all the same ids."
+            )
+    return shared
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelComparison:
+    """What `compare_models` returns."""
+
+    analyses: dict[str, Analysis]
+    predictions: Ints
+    """Shape (models, rows), in the first model's order of rows and of classes."""
+    given: TargetLabels | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.analyses)
+
+    @property
+    def data(self) -> ShiftData:
+        """The first model's data, whose rows and classes the labels refer to."""
+        return next(iter(self.analyses.values())).data
+
+    @cached_property
+    def labels(self) -> TargetLabels:
+        return TargetLabels.of(self.data, self.given)
+
+    @cached_property
+    def disputed(self) -> Bools:
+        """Whether the models disagree on each row. Only those rows can tell them apart."""
+        differing: Bools = (self.predictions != self.predictions[0]).any(axis=0)
+        return differing
+
+    @property
+    def telling_labels(self) -> int:
+        return int(self.disputed[self.labels.rows].sum())
+
+    @property
+    def best(self) -> str | None:
+        """The model that the labels favour so far. It is None until a disputed row has a label."""
+        return self.names[self._standing[0]] if self.telling_labels else None
+
+    @property
+    def differences(self) -> dict[str, Quantity]:
+        """Each other model's accuracy less that of `best`, with an interval that stays valid."""
+        found = self._standing[1] if self.telling_labels else {}
+        return {self.names[at]: each for at, each in found.items()}
+
+    @property
+    def decided(self) -> bool:
+        """Whether the labels show `best` to be more accurate than every other model."""
+        return all(each.interval[1] < 0 for each in self._standing[1].values())
+
+    @property
+    def too_close(self) -> bool:
+        """Whether it is undecided, but no model can beat `best` by as much as a point."""
+        return not self.decided and not self._open_rivals
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """One row a model. Rates are fractions, and `difference` is from the accuracy of `best`."""
+        import pandas as pd
+
+        return pd.DataFrame(self.records).set_index("model")
+
+    @property
+    def records(self) -> list[dict[str, object]]:
+        records: list[dict[str, object]] = []
+        for done, (name, analysis) in enumerate(self.analyses.items()):
+            announce("Assessing each model", done / len(self.analyses))
+            accuracy, gap = analysis.metrics["accuracy"], self.differences.get(name)
+            gaps = (gap.value, *gap.interval) if gap else (0.0 if name == self.best else None,) * 3
+            records.append(
+                {
+                    "model": name,
+                    "source_accuracy": analysis.problem.source_accuracy,
+                    "accuracy": accuracy.value,
+                    "accuracy_low": accuracy.interval[0],
+                    "accuracy_high": accuracy.interval[1],
+                    "ece_before": analysis.metrics["ece_before"].value,
+                    "ece_after": analysis.metrics["ece_after"].value,
+                    "basis": accuracy.basis,
+                }
+                | dict(zip(("difference", "difference_low", "difference_high"), gaps, strict=True))
+            )
+        return records
+
+    def next_rows(self, count: int) -> Ints:
+        """Return random rows without a label, on which the models that may still be best disagree.
+
+        There are none once the choice is decided, or the models are too close to matter.
+        """
+        rivals, order = self.predictions[self._open_rivals], self._order
+        wanted = (rivals != self.predictions[self._standing[0]]).any(axis=0)
+        wanted[self.labels.rows] = False
+        rows: Ints = order[wanted[order]][: checked_count(count)]
+        return rows
+
+    def next_draws(self, count: int) -> dict[int, int]:
+        return dict.fromkeys(self.next_rows(count).tolist(), Drawn.DISPUTED)
+
+    def with_labels(self, labelled_rows: Mapping[int, object]) -> "ModelComparison":
+        """Return a new comparison with these labels beside the earlier ones. None skips a row."""
+        new = answered_rows(self.data, labelled_rows)
+        drawn = dict.fromkeys(new, Drawn.DISPUTED)
+        return replace(self, given=with_answers(self.data, self.given, new, drawn))
+
+    @cached_property
+    def _order(self) -> Ints:
+        return sampling_order(self.labels)
+
+    @property
+    def _open_rivals(self) -> list[int]:
+        return [at for at, each in self._standing[1].items() if each.interval[1] >= TOO_CLOSE]
+
+    @cached_property
+    def _standing(self) -> tuple[int, dict[int, Quantity]]:
+        """Return the leader, and every other model's difference from it."""
+        blind = [each.without_labels().metrics["accuracy"].value for each in self.analyses.values()]
+        truth, known = self.labels.for_every_row(), self.labels
+        hits = (self.predictions[:, known.rows] == known.labels).sum(axis=1)
+        leader, tried = int(np.lexsort((blind, hits))[-1]), set[int]()
+        while True:
+            tried.add(leader)
+            gaps = {
+                at: self._difference(at, leader, truth, blind[at] - blind[leader])
+                for at in range(len(blind))
+                if at != leader
+            }
+            rival = max(gaps, key=lambda at: gaps[at].value)
+            if gaps[rival].value <= 0 or rival in tried:
+                return leader, gaps
+            leader = rival
+
+    def _difference(self, model: int, leader: int, truth: Ints, blind: float) -> Quantity:
+        """Compare two models on the rows where they differ.
+
+        The sample is those rows in the random order, up to the first without a label. Any other
+        labelled row counts as it is.
+        """
+        own, other = self.predictions[model], self.predictions[leader]
+        differs, known = own != other, truth != UNKNOWN_LABEL
+        gains = (own == truth).astype(np.float64) - (other == truth)
+        rows, total = self._order[differs[self._order]], int(differs.sum())
+        draws = gains[rows[: np.argmin(np.r_[known[rows], False])]]
+        certain, unknown = float(gains[known].sum()), int((differs & ~known).sum())
+        prior = np.clip(blind * len(truth) / max(total, 1), -0.5, 0.5)
+        value = certain + unknown * (draws.sum() + _PRIOR_ROWS * prior) / (len(draws) + _PRIOR_ROWS)
+        # A wrong choice needs one of the other models to be shown better than the truly best one.
+        tail = min(TAILS[0], (1 - LEVEL) / (len(self.predictions) - 1))
+        low, high = np.multiply(mean_interval(draws, total, tail) if unknown else (-1, 1), total)
+        low, high = min(low, high), max(low, high)
+        estimate = clipped(
+            (float(np.clip(value, low, high)), (low, high)), (certain - unknown, certain + unknown)
+        )
+        return Quantity(
+            estimate[0] / len(truth),
+            (estimate[1][0] / len(truth), estimate[1][1] / len(truth)),
+            "estimated" if unknown else "measured",
+            total - unknown,
+        )

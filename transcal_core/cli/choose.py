@@ -1,0 +1,80 @@
+"""`transcal choose`: which of several models is the most accurate on the same rows."""
+
+import argparse
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from transcal_core.analysis.analysis import Analysis
+from transcal_core.analysis.models import compare_models
+from transcal_core.base.errors import InputError
+from transcal_core.cli.fit_options import (
+    add_binary_options,
+    add_random,
+    add_target_labels,
+    inputs_of,
+    read,
+)
+from transcal_core.cli.input_options import add_input_options, load_tasks
+from transcal_core.cli.outputs import check_outputs
+from transcal_core.cli.sample_options import check_sample_output, read_sample, write_sheet
+from transcal_core.cli.terminal import show, show_notices
+from transcal_core.estimation.options import Options
+from transcal_core.views.plain_text import as_text
+from transcal_core.views.sections import models
+
+_ROWS = 30
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data",
+        nargs="+",
+        metavar="DATA",
+        help="a file or folder for each model, or one folder of all",
+    )
+    parser.add_argument("--write-sample", metavar="CSV", help="write the next rows to label")
+    parser.add_argument(
+        "--sample-rows", type=int, metavar="N", help=f"how many more (default: {_ROWS})"
+    )
+    parser.add_argument("--labelled-sample", metavar="CSV", help="that sample, filled in")
+    add_target_labels(parser)
+    add_random(parser)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_binary_options(parser)
+    add_input_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    check_outputs(inputs_of(args), args.write_sample)
+    check_sample_output(args)
+    sets = load_tasks(args, args.data, lambda paths: read(paths, args))
+    if len(sets) < 2:
+        raise InputError(
+            "These files hold one model. Give a file or a folder for each model, with its "
+            "validation rows and its target rows."
+        )
+    names = [data.name for data in sets]
+    if len(set(names)) < len(names) and len(names) == len(args.data):
+        names = [Path(path).as_posix() for path in args.data]
+    if len(set(names)) < len(names):
+        raise InputError("Two of the models have the same name. Give each once.")
+    options = Options(None, "unknown", args.positive_class, args.decision_threshold)
+    analyses = {name: Analysis(data, options) for name, data in zip(names, sets, strict=True)}
+    comparison = compare_models(analyses, random=args.random)
+    comparison = replace(comparison, given=read_sample(comparison.data, args))
+    if args.write_sample:
+        wanted = comparison.next_draws(args.sample_rows or _ROWS)
+        write_sheet(comparison.data, wanted, comparison.given, args)
+    show_notices(comparison.given.notices if comparison.given else (), args)
+    record = {
+        "best": comparison.best,
+        "decided": comparison.decided,
+        "too_close": comparison.too_close,
+        "disputed_rows": int(comparison.disputed.sum()),
+        "labels_on_disputed_rows": comparison.telling_labels,
+        "models": comparison.records,
+    }
+    content = models.answer(comparison) + models.disputes(comparison)
+    show(json.dumps(record, indent=2, allow_nan=False) if args.json else as_text(content))
+    return 0

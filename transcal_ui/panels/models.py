@@ -1,0 +1,55 @@
+"""The Models view of the Compare page: choose between models that scored the same rows."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from transcal_core.analysis.models import compare_models
+from transcal_core.base.errors import InputError
+from transcal_core.demos import ADAPTATION_DEMOS
+from transcal_core.views.blocks import Columns
+from transcal_core.views.sections import models as section
+from transcal_ui import show
+from transcal_ui.panels import labelling
+from transcal_ui.view import View
+
+
+def draw(view: View) -> str:
+    space = view.workspace
+    titles = {key: space.title(key) for key in space.keys}
+    shown = view.settings.models
+    if shown is None:
+        shown = tuple(space.own) if len(space.own) > 1 else ADAPTATION_DEMOS
+    keys = st.multiselect(
+        "Models, each with its scores for the same target rows",
+        space.keys,
+        format_func=titles.__getitem__,
+        **view.bind("models", shown=[key for key in shown if key in titles]),
+    )
+    if len(keys) < 2:
+        return "Choose two or more models. Upload each one's outputs on the Data page."
+    viewed = space.work().settings
+    analyses = {}
+    for key in keys:
+        work = space.work(key)
+        settings = replace(work.settings.viewed_as(viewed), sample=True)
+        name = space[key].data.name
+        analyses[titles[key] if name in analyses else name] = space[key].analysis(
+            replace(work, settings=settings)
+        )
+    try:
+        comparison = compare_models(analyses)
+    except InputError as error:
+        show.error(error)
+        return "These models cannot be compared."
+    show.blocks(section.detail(comparison))
+    if not comparison.labels.complete:
+        here, beside = show.grid("pair", "labelling", 2)
+        with here:
+            labelling.ask(space, keys[0], comparison, "No further label is needed.")
+        with beside:
+            labelling.by_sheet(space, keys[0], comparison)
+    elif any(space[key].demo for key in keys):
+        show.caption("Switch off “Measure with labels” to try choosing with a few labels.")
+    show.blocks([Columns("models", [section.dilemma(comparison), section.disputes(comparison)])])
+    return section.headline(comparison)
