@@ -38,7 +38,7 @@ from transcal_core.estimation.options import Options
 from transcal_core.estimation.tuning import TUNING
 
 SHRINKAGES = tuple(product((0.0, 2.0, 3.0, 4.0), (0.0, 0.25, 0.5)))
-DOUBTS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
+PRIOR_SDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 BINARY_METRICS = ("precision", "recall", "f1", "roc_auc", "positive_rate")
 COVERAGE, REFIT_ROWS = 0.9, 200
 # Families that share their data are left out together.
@@ -118,11 +118,11 @@ def choose(cases: list[Case]) -> BinaryTuning:
         return means
 
     shrunk = [
-        replace(BINARY_TUNING, spread_power=power, unfamiliar_weight=weight)
+        replace(BINARY_TUNING, spread_power=power, ood_weight=weight)
         for power, weight in SHRINKAGES
     ]
     best = min(shrunk, key=lambda tuning: mean(tuning)[0].mean())
-    widened = [replace(best, doubt=doubt) for doubt in DOUBTS]
+    widened = [replace(best, prior_sd=prior_sd) for prior_sd in PRIOR_SDS]
     return min(widened, key=lambda t: (max(COVERAGE - mean(t)[1].min(), 0), mean(t)[2].mean()))
 
 

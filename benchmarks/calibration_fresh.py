@@ -88,17 +88,21 @@ def _draw(centres: Floats, rows: int, random: np.random.Generator) -> Rows:
     return means + random.standard_normal(means.shape), labels
 
 
+def arrays_of(model: Model, splits: list[Rows]) -> dict[str, Any]:
+    arrays: dict[str, Any] = {}
+    for split, rows in zip(("source_train", "source_val", "target"), splits, strict=True):
+        arrays[f"{split}_features"], arrays[f"{split}_logits"] = model(rows[0])
+        arrays[f"{split}_labels"] = rows[1]
+    return arrays
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     folder.mkdir(parents=True, exist_ok=True)
     for name, model, splits in tasks():
-        arrays: dict[str, Any] = {}
-        for split, rows in zip(("source_train", "source_val", "target"), splits, strict=True):
-            arrays[f"{split}_features"], arrays[f"{split}_logits"] = model(rows[0])
-            arrays[f"{split}_labels"] = rows[1]
-        np.savez(folder / f"{name}.npz", **arrays)
+        np.savez(folder / f"{name}.npz", **arrays_of(model, splits))
 
 
 if __name__ == "__main__":

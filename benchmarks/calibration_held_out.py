@@ -18,7 +18,7 @@ from transcal_core.estimation.accuracy.rows import row_signal
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.tuning import ROW_SIGNALS, TUNING, Rule, Tuning
 
-_CANDIDATES = ("vote", "clusters", "closeness", "probe", "doc")
+_CANDIDATES = ("vote", "clusters", "knn-distance", "probe", "doc")
 # With a network's features at hand, its confidence is what is being checked, and has no say.
 _FOR_LAST_LAYER = [*combinations(_CANDIDATES[:4], 3)]
 # Elsewhere the vote's level is unsound: whitening raw inputs mostly amplifies noise.

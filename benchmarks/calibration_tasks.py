@@ -9,7 +9,7 @@ from transcal_core import InputError, ShiftData, load
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.arrays import Bools
 from transcal_core.base.binning import bin_edges, bin_index
-from transcal_core.base.memo import remembered
+from transcal_core.base.memo import cached_attribute
 from transcal_core.base.metrics import ece
 from transcal_core.base.softmax import top_confidence
 from transcal_core.data import TargetLabels
@@ -84,7 +84,7 @@ class Task:
         correct: Bools = self.problem.target_predictions == self.data.target_labels
         return correct
 
-    @remembered
+    @cached_attribute
     def on_logits(self) -> "Task":
         """The task with no features."""
         return self.without(*_TRAINING, "source_val_features", "target_features")
@@ -152,7 +152,7 @@ def assessment_scores(task: Task, options: Options, sample: TargetLabels | None 
         "large_gain": gain > LARGE_GAIN,
         "large_gain_applied": action == "apply" and gain > LARGE_GAIN,
         "apply_and_missed": action == "apply" and not low <= accuracy <= high,
-        "brier_rows": float(np.mean(np.square(assessment.row_correctness - task.correct))),
+        "brier_rows": float(np.mean(np.square(assessment.p_correct - task.correct))),
         "brier_confidence": float(np.mean(np.square(confidence - task.correct))),
         **{f"{name}_before": value for name, value in before.items()},
         **{f"{name}_after": value for name, value in after.items()},

@@ -33,7 +33,9 @@ def make_languages(corpora: Path) -> dict[str, Any]:
         every = [generator.permutation(_passages(corpora, side, f[side])) for f in TEXTS.values()]
         order = generator.permutation(count * len(TEXTS))
         texts = np.concatenate([passages[:count] for passages in every])[order]
-        batches = [_ask(tokenizer, model, texts[at : at + 50]) for at in range(0, len(texts), 50)]
+        batches = [
+            _generate(tokenizer, model, texts[at : at + 50]) for at in range(0, len(texts), 50)
+        ]
         for name, parts in zip(
             ("predictions", "confidences", "features"), zip(*batches, strict=True), strict=True
         ):
@@ -52,7 +54,7 @@ def _passages(corpora: Path, side: int, stem: str) -> list[str]:
     return list(dict.fromkeys(" ".join(words[start : start + WORDS]) for start in starts))
 
 
-def _ask(tokenizer: Any, model: Any, texts: Any) -> tuple[Any, Any, Any]:
+def _generate(tokenizer: Any, model: Any, texts: Any) -> tuple[Any, Any, Any]:
     """Return the answers, each one's log-probability, and the mean of the encoder's states."""
     inputs = tokenizer([PROMPT.format(text) for text in texts], return_tensors="pt", padding=True)
     output = model.generate(

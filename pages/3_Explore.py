@@ -17,8 +17,8 @@ with page("Explore λ") as view:
     at = explorer.position(view.workspace)
     with st.container():
         show.lead(exploration.valley_note(analysis, at.kind, at.variates))
-        if doubts := exploration.doubts_note(analysis):
-            st.warning(show.plain(doubts), icon=":material/warning:")
+        if warnings := exploration.warnings_note(analysis):
+            st.warning(show.plain(warnings), icon=":material/warning:")
 
     with st.container(key="explore"):
         with st.container(horizontal=True, gap="medium"):

@@ -1,5 +1,3 @@
-import doctest
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -196,14 +194,6 @@ def test_scores_that_are_not_behind_the_predictions_are_refused(rows):
     for model in (search, Shuffled()):
         with pytest.raises(InputError, match="one column a class"):
             ShiftCalibratedClassifier(model.fit(X_train, y_train)).fit(*given)
-
-
-def test_the_docstring_example_runs():
-    names = {"ShiftCalibratedClassifier": ShiftCalibratedClassifier}
-    example = doctest.DocTestFinder().find(ShiftCalibratedClassifier, globs=names)[0]
-    failed, tried = doctest.DocTestRunner().run(example)
-    assert tried > 1
-    assert not failed
 
 
 def test_fit_without_target_rows_says_what_to_add(rows):

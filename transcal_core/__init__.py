@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from transcal_core.analysis.analysis import analyse
     from transcal_core.analysis.calibrating import calibrate
+    from transcal_core.analysis.comparison import compare_methods
     from transcal_core.analysis.ece import ece
     from transcal_core.analysis.models import compare_models
     from transcal_core.base.errors import InputError
@@ -18,7 +19,13 @@ if TYPE_CHECKING:
     from transcal_core.io.loading import load
     from transcal_core.methods.calibrator import Calibrator, load_calibrator
     from transcal_core.projects.project import Project
-    from transcal_core.views.figures.reliability import plot_diagram
+    from transcal_core.views.plots import (
+        plot_diagram,
+        plot_history,
+        plot_risk,
+        plot_surface,
+        plot_weights,
+    )
     from transcal_core.views.report.contents import save_report
     from transcal_core.wrapper import ShiftCalibratedClassifier
 
@@ -32,12 +39,17 @@ _HOMES = {
     "ShiftData": "data",
     "analyse": "analysis.analysis",
     "calibrate": "analysis.calibrating",
+    "compare_methods": "analysis.comparison",
     "compare_models": "analysis.models",
     "ece": "analysis.ece",
     "ece_surface": "estimation.surface",
     "load": "io.loading",
     "load_calibrator": "methods.calibrator",
-    "plot_diagram": "views.figures.reliability",
+    "plot_diagram": "views.plots",
+    "plot_history": "views.plots",
+    "plot_risk": "views.plots",
+    "plot_surface": "views.plots",
+    "plot_weights": "views.plots",
     "save_report": "views.report.contents",
 }
 
@@ -50,12 +62,17 @@ __all__ = [
     "ShiftData",
     "analyse",
     "calibrate",
+    "compare_methods",
     "compare_models",
     "ece",
     "ece_surface",
     "load",
     "load_calibrator",
     "plot_diagram",
+    "plot_history",
+    "plot_risk",
+    "plot_surface",
+    "plot_weights",
     "save_report",
 ]
 

@@ -16,7 +16,7 @@ from transcal_core.demos import DEFAULT_DEMO, DEMOS, load_demo
 from transcal_ui.dataset import Dataset
 from transcal_ui.server import STARTING_DATA, STARTING_PROJECTS
 from transcal_ui.settings import Settings
-from transcal_ui.shelf import SHELF, keep_minutes, start_sweeping
+from transcal_ui.uploads import UPLOADS, keep_minutes, start_sweeping
 from transcal_ui.visitors import VISITORS, Visitor
 from transcal_ui.work import Work
 
@@ -36,7 +36,7 @@ class Workspace:
         self.visitor, self._demos = visitor, dict[str, Dataset]()
         self.messages: list[str] = []
         linked, demo = url.get("data"), url.get("demo")
-        visitor.keys += [k for k in SHELF.hold(linked or "", _session()) if k not in visitor.keys]
+        visitor.keys += [k for k in UPLOADS.hold(linked or "", _session()) if k not in visitor.keys]
         self.expired = linked is not None and linked not in self.own
         """Whether the data that was to be shown is gone."""
         latest = next(reversed(self.own), None)
@@ -55,7 +55,7 @@ class Workspace:
     @property
     def own(self) -> dict[str, Dataset]:
         """The visitor's own data sets, oldest first."""
-        return {key: found for key in self.visitor.keys if (found := SHELF.get(key)) is not None}
+        return {key: found for key in self.visitor.keys if (found := UPLOADS.get(key)) is not None}
 
     @property
     def link(self) -> dict[str, str]:
@@ -80,7 +80,7 @@ class Workspace:
             if key not in self._demos:
                 self._demos[key] = Dataset(load_demo(key), demo=key)
             return self._demos[key]
-        if (dataset := SHELF.get(key)) is None:
+        if (dataset := UPLOADS.get(key)) is None:
             raise InputError(gone())
         return dataset
 
@@ -135,7 +135,7 @@ class Workspace:
         """Keep this visitor's uploads alive, and notice one that was forgotten elsewhere."""
         visitor = self.visitor
         visitor.sessions.add(_session())
-        visitor.keys = [key for key in visitor.keys if SHELF.hold(key, _session())]
+        visitor.keys = [key for key in visitor.keys if UPLOADS.hold(key, _session())]
         for key in visitor.works.keys() - set(self.keys):
             visitor.works.pop(key, None)
         if self.active not in self.keys:
@@ -162,11 +162,11 @@ class Workspace:
         else:
             keys = self._put(datasets, may_close=[*old, *before])
             for key in old:
-                SHELF.forget(key)
+                UPLOADS.forget(key)
         for key in list(self.own)[:-MOST_UPLOADS]:
             # A data set that came by another visitor's link only leaves this visitor's list.
             if self._is_uploader(key):
-                SHELF.forget(key)
+                UPLOADS.forget(key)
             self.visitor.keys.remove(key)
         for key in before.keys() - self.own.keys():
             self.messages.append(f"Closed {before[key].data.name} to make room.")
@@ -205,13 +205,13 @@ class Workspace:
         """Forget a data set, for everyone who has its link."""
         if key in self.own:
             self.messages.append(f"Forgot {self.title(key)}. Its link no longer opens it.")
-        SHELF.forget(key)
+        UPLOADS.forget(key)
         if key == self.active:
             self.activate(next(reversed(self.own), DEFAULT_DEMO))
         gc.collect()
 
     def _put(self, datasets: Sequence[Dataset], may_close: Sequence[str] = ()) -> list[str]:
-        keys = SHELF.put(datasets, _session(), may_close)
+        keys = UPLOADS.put(datasets, _session(), may_close)
         self.visitor.keys += keys
         self.visitor.works |= {key: each.work for key, each in zip(keys, datasets, strict=True)}
         return keys
@@ -227,7 +227,7 @@ class Workspace:
                 "Your labels are set aside, because the target rows or classes differ now."
             )
         if self._is_uploader(key):
-            SHELF.replace(key, dataset)
+            UPLOADS.replace(key, dataset)
         else:
             self.visitor.keys = [each for each in self.visitor.keys if each != key]
             self.active = self._put([dataset])[0]

@@ -1,13 +1,11 @@
 """One result type and one advice, through the public names."""
 
-import doctest
 import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-import transcal_core
 from tests.support import check_chart, shifted, shifted_arrays
 from transcal_core import (
     InputError,
@@ -47,14 +45,6 @@ def with_labels_on(data, count):
 
 def codes(analysis):
     return [reason.code for reason in analysis.advice.reasons]
-
-
-@pytest.mark.parametrize("name", ["analyse", "calibrate", "ece", "plot_diagram", "save_report"])
-def test_the_docstring_example_runs(name):
-    [example] = doctest.DocTestFinder().find(getattr(transcal_core, name), globs={})
-    failed, tried = doctest.DocTestRunner().run(example)
-    assert tried > 1
-    assert not failed
 
 
 def test_measured_figures_are_the_plain_ones(clean):

@@ -40,7 +40,7 @@ def handwriting():
 
 @pytest.fixture(scope="module")
 def five(handwriting):
-    return replace(handwriting[1], row_correctness=CONFIDENCE, accuracy=0.78, interval=(0.6, 0.9))
+    return replace(handwriting[1], p_correct=CONFIDENCE, accuracy=0.78, interval=(0.6, 0.9))
 
 
 def test_a_measured_outcome_by_hand(five):
@@ -102,7 +102,7 @@ def test_automating_everything_restates_the_assessment(handwriting):
 def test_the_top_of_the_range_allows_for_errors_among_the_surest_rows(handwriting):
     assessment = handwriting[1]
     chances = np.repeat([1.0, 0.0], 5000)
-    sure = replace(assessment, row_correctness=chances, accuracy=0.5, interval=(0.5, 0.5))
+    sure = replace(assessment, p_correct=chances, accuracy=0.5, interval=(0.5, 0.5))
     rate = outcome_at(Scored(chances), 0.9, sure).rate
     assert rate.value == pytest.approx(0, abs=1e-4)
     assert rate.interval[1] == pytest.approx(BLIND_SHARE / 2, abs=0.005)
@@ -129,7 +129,7 @@ def test_the_curve_agrees_with_single_outcomes(handwriting, labelled):
 @given(confidences, fractions, st.lists(fractions, min_size=3, max_size=3).map(sorted))
 def test_an_estimate_is_ordered_and_possible(five, confidence, threshold, ends):
     assessment = replace(
-        five, row_correctness=confidence[::-1], accuracy=ends[1], interval=(ends[0], ends[2])
+        five, p_correct=confidence[::-1], accuracy=ends[1], interval=(ends[0], ends[2])
     )
     outcome = outcome_at(Scored(confidence), threshold, assessment)
     low, high = outcome.errors_range

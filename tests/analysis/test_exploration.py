@@ -13,7 +13,7 @@ from transcal_core.estimation.bootstrap import DRAWS, bootstrap_accuracies
 from transcal_core.estimation.control_variates import BOTH, NEITHER, accuracy_by_lambda
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.weights import Weights
-from transcal_core.views.exploration import doubts_note
+from transcal_core.views.exploration import warnings_note
 from transcal_core.views.figures.explorer import explorer_data
 
 
@@ -40,7 +40,7 @@ def test_with_true_weights_lambda_trades_bias_for_spread():
     assert spread[-1] > 3 * spread[0]
     assert errors.spreads[BOTH][-1] < spread[-1]
     assert errors.bias[0] == pytest.approx(errors.measured_error[0], abs=0.06)
-    assert not errors.doubts
+    assert not errors.warnings
 
 
 @pytest.mark.parametrize("weights", ["published", "cross-fitted", "scores"])
@@ -48,14 +48,14 @@ def test_every_kind_of_weights_is_doubted_without_overlap_and_none_on_the_defaul
     fixtures, weights
 ):
     apart = Analysis(load(fixtures / "no_overlap.npz"), Options(weights))
-    assert "barely overlap" in doubts_note(apart)
-    assert not doubts_note(Analysis(load_demo(DEFAULT_DEMO), Options(weights)))
+    assert "barely overlap" in warnings_note(apart)
+    assert not warnings_note(Analysis(load_demo(DEFAULT_DEMO), Options(weights)))
 
 
 def test_weights_that_pass_their_checks_are_doubted_if_the_labels_contradict_them():
     data = load_demo(DEFAULT_DEMO)
     labels = np.where(np.arange(len(data.target_labels)) % 2, data.target_labels, 0)
-    assert "misses the measured" in doubts_note(Analysis(replace(data, target_labels=labels)))
+    assert "misses the measured" in warnings_note(Analysis(replace(data, target_labels=labels)))
 
 
 @pytest.mark.parametrize("relief", [False, True])

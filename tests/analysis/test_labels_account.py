@@ -143,7 +143,7 @@ def test_with_labels_the_advice_names_the_best_method():
 def test_every_page_has_the_same_verdict_on_the_weights(key):
     for data in (load_demo(key), load_demo(key).without_target_labels()):
         analysis = analyse(data)
-        fails = bool(exploration.trade_off(analysis).doubts)
+        fails = bool(exploration.trade_off(analysis).warnings)
         assert ("cannot be trusted" in on_weights(analysis)) == fails
         warned = [each for each in analysis.notices(analysis.chosen) if each.level == "warning"]
         assert not any("weight" in str(each) for each in warned)

@@ -10,7 +10,7 @@ def test_it_scores_every_folder_against_its_baselines(tmp_path, monkeypatch, cap
     for seed, (name, classes) in enumerate([("a_1", 2), ("b_1", 2), ("c_1", 3)]):
         np.savez(tmp_path / f"{name}.npz", **shifted_arrays(seed, classes))
     monkeypatch.setattr(binary, "SHRINKAGES", binary.SHRINKAGES[::7])
-    monkeypatch.setattr(binary, "DOUBTS", binary.DOUBTS[::7])
+    monkeypatch.setattr(binary, "PRIOR_SDS", binary.PRIOR_SDS[::7])
     monkeypatch.setattr("sys.argv", ["binary", str(tmp_path), "--classes"])
     binary.main()
     printed = capsys.readouterr().out

@@ -112,12 +112,25 @@ def test_a_reader_that_leaves_early_causes_no_traceback(fixtures):
         assert b"Error" not in process.stderr.read()
 
 
-def test_long_work_shows_progress_on_standard_error(capsys, monkeypatch):
+@pytest.mark.parametrize("on_terminal", [True, False])
+def test_progress_is_a_bar_on_a_terminal_and_nothing_in_a_log(capsys, monkeypatch, on_terminal):
     shown = threading.Event()
     monkeypatch.setattr(terminal, "_QUIET_SECONDS", 0.01)
-    monkeypatch.setattr(terminal, "_LOG_SECONDS", 0.01)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: on_terminal)
     monkeypatch.setattr(sys.stderr, "flush", shown.set)
     with terminal.show_progress():
         announce("Counting", 0.5)
-        assert shown.wait(30)
-    assert "Counting: 50%" in capsys.readouterr().err
+        assert shown.wait(30 if on_terminal else 0.2) == on_terminal
+    printed = capsys.readouterr().err
+    assert f"[{'#' * 12:<24}]  50%" in printed if on_terminal else not printed
+
+
+@pytest.mark.parametrize("name", ["clean.npz", "no_overlap.npz"])
+def test_fit_opens_with_the_answer_and_fits_one_screen(name, fixtures, capsys):
+    assert main(["fit", str(fixtures / name), "--method", "transcal"]) == 0
+    short = capsys.readouterr().out.splitlines()
+    assert short[0].startswith("The model was right")
+    assert len(short) <= 24
+    assert max(map(len, short)) <= 80
+    assert main(["fit", str(fixtures / name), "--method", "transcal", "--verbose"]) == 0
+    assert "What moved" in capsys.readouterr().out

@@ -44,7 +44,8 @@ def test_fit_apply_and_measure_flag_the_same_rows(run, scores):
     fill("a.csv")
     fit = f"fit data.npz --labelled-sample a.csv --method adapt {GOAL}"
     record = json.loads(run(f"{fit} -o c.json --write-rows rows.parquet --json"))
-    assert all(words in run(fit) for words in ("Model's accuracy", "Mended accuracy", "Certified"))
+    assert all(words in run(fit) for words in ("Model's accuracy", "Mended accuracy", "certified"))
+    assert "Certified" in run(f"{fit} --verbose")
     new_rows().to_csv("new.csv", index=False)
     new_rows().to_parquet("new.parquet", row_group_size=500)
     run(f"apply c.json {scores} -o out.parquet")

@@ -9,7 +9,7 @@ import pytest
 from tests.support import check_page, settings_of, shifted
 from transcal_core import InputError
 from transcal_core.data.label_sample import draw_from_known
-from transcal_ui import shelf
+from transcal_ui import uploads
 from transcal_ui.dataset import Dataset
 from transcal_ui.server import flags_for
 from transcal_ui.settings import Settings
@@ -42,7 +42,7 @@ def test_a_link_that_lost_its_adopted_t_says_so(visit):
 def test_a_link_opens_an_upload_with_its_labels_until_it_is_forgotten(upload, visit, fixtures):
     app = upload(fixtures / "clean.npz")
     link = link_of(app)
-    dataset = shelf.SHELF.get(link["data"])
+    dataset = uploads.UPLOADS.get(link["data"])
     dataset.work.add(dataset.data, draw_from_known(dataset.data, 50).by_row())
     other = visit(**link)
     assert card(other, "Accuracy").delta == "measured · 150 rows"
@@ -63,12 +63,12 @@ def test_a_link_opens_an_upload_with_its_labels_until_it_is_forgotten(upload, vi
 def test_reading_again_keeps_the_sample_and_the_link(upload, fixtures):
     app = upload(fixtures / "clean.npz")
     key = link_of(app)["data"]
-    before = shelf.SHELF.get(key)
+    before = uploads.UPLOADS.get(key)
     before.work.add(before.data, labels := draw_from_known(before.data, 50).by_row())
     next(box for box in app.text_input if "Class names" in box.label).set_value("a, b, c")
     next(each for each in app.button if each.label == "Read again").click().run()
-    after = shelf.SHELF.get(link_of(app)["data"])
-    assert after is shelf.SHELF.get(key)
+    after = uploads.UPLOADS.get(link_of(app)["data"])
+    assert after is uploads.UPLOADS.get(key)
     assert after.data.class_names == ("a", "b", "c")
     assert after.work.labels(after.data) == labels
 
@@ -80,7 +80,7 @@ def test_each_view_of_compare_has_its_own_finding(visit):
 
 def test_an_upload_is_freed_only_after_its_last_tab_is_closed():
     tabs = {"first", "second"}
-    kept = shelf.Shelf(tabs.__contains__)
+    kept = uploads.UploadStore(tabs.__contains__)
     [key] = kept.put([Dataset(shifted(rows=20))], "first")
     dataset = weakref.ref(kept.get(key))
     kept.hold(key, "second")
@@ -93,8 +93,8 @@ def test_an_upload_is_freed_only_after_its_last_tab_is_closed():
 
 
 def test_room_is_never_made_from_what_another_visitor_has_open(monkeypatch):
-    monkeypatch.setattr(shelf, "MOST_DATASETS", 2)
-    kept, data = shelf.Shelf(lambda tab: tab != "closed"), shifted(rows=20)
+    monkeypatch.setattr(uploads, "MOST_DATASETS", 2)
+    kept, data = uploads.UploadStore(lambda tab: tab != "closed"), shifted(rows=20)
     left, first, second = (
         kept.put([Dataset(replace(data))], tab)[0] for tab in ("closed", "first", "second")
     )
@@ -116,7 +116,7 @@ def test_only_the_address_loopback_and_the_given_names_are_answered(host):
 
 def test_no_page_holds_on_to_a_forgotten_upload(upload, fixtures):
     app = upload(fixtures / "inputs" / "binary_one_logit.csv")
-    logits = weakref.ref(shelf.SHELF.get(link_of(app)["data"]).data.target_logits)
+    logits = weakref.ref(uploads.UPLOADS.get(link_of(app)["data"]).data.target_logits)
     for page in ("app.py", "pages/3_Explore.py", "pages/5_Decide.py", "pages/1_Data.py"):
         app.switch_page(page).run()
     next(each for each in app.button if each.label == "Yes, forget it").click().run()
@@ -125,9 +125,9 @@ def test_no_page_holds_on_to_a_forgotten_upload(upload, fixtures):
 
 
 def test_the_cap_on_memory_refuses_and_keeps_what_is_open(monkeypatch):
-    kept = shelf.Shelf(lambda tab: True)
+    kept = uploads.UploadStore(lambda tab: True)
     [key] = kept.put([Dataset(shifted(rows=200))], "first")
-    monkeypatch.setattr(shelf, "MOST_BYTES", shifted(rows=200).target_features.nbytes * 6)
+    monkeypatch.setattr(uploads, "MOST_BYTES", shifted(rows=200).target_features.nbytes * 6)
     with pytest.raises(InputError, match="memory"):
         kept.put([Dataset(shifted(rows=2000))], "second")
     assert kept.get(key) is not None

@@ -36,7 +36,7 @@ def test_the_users_weights_are_called_theirs(upload):
     app, text = shift_page(upload, **shifted_arrays(), source_val_weights=np.ones(300))
     assert "Your own importance weights" in text
     assert "The importance weights" not in text
-    assert "Unfamiliar rows" in [card.label for card in app.metric]
+    assert "Out-of-distribution rows" in [card.label for card in app.metric]
 
 
 def test_any_feature_can_be_seen_before_and_after(visit):

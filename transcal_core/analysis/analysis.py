@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping
 from copy import copy
 from dataclasses import replace
 from numbers import Integral
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from transcal_core.analysis.scores import (
 )
 from transcal_core.base.arrays import Bools, Floats, Ints, row_blocks
 from transcal_core.base.binning import DEFAULT_BINS, Scheme
+from transcal_core.base.display import Displayed
 from transcal_core.base.errors import InputError, Option
 from transcal_core.base.memo import Memo
 from transcal_core.base.metrics import Outcomes
@@ -47,6 +48,9 @@ from transcal_core.methods.calibrator import Calibrator
 from transcal_core.methods.decisions import AutomationRule
 from transcal_core.methods.fitting import fit_method, sample_for
 from transcal_core.methods.table import DEFAULT_METHOD, METHODS, missing_input
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Result = TypeVar("Result")
 
@@ -94,7 +98,7 @@ def checked_count(count: int) -> int:
     return int(count)
 
 
-class Analysis:
+class Analysis(Displayed):
     """Fits, measures and estimates on demand, and remembers. `sample` holds given labels.
 
     Properties are about the chosen calibrator. Methods that take a calibrator serve any other.
@@ -121,6 +125,10 @@ class Analysis:
         self.rule: Rule | None = None
         self.coverage: float | None = None
         self.plan = PLAN
+
+    def __repr__(self) -> str:
+        method = self._choice if isinstance(self._choice, str) else self._choice.method
+        return f"Analysis({self.data.name!r}, {method!r}, {len(self.labels):,} target labels)"
 
     def using(self, choice: str | Calibrator) -> "Analysis":
         """Return this analysis for another method or a given calibrator. They share their work."""
@@ -270,6 +278,29 @@ class Analysis:
         return once(key, lambda: metric_table.metrics_of(self, source=True))
 
     @property
+    def metrics_table(self) -> "pd.DataFrame":
+        """`metrics` as a DataFrame: one row a metric, with its value on the validation rows too."""
+        from transcal_core.analysis.frames import metrics_frame
+
+        return metrics_frame(self)
+
+    @property
+    def class_table(self) -> "pd.DataFrame":
+        """One row a class, with its precision and recall and their intervals."""
+        from transcal_core.analysis.frames import class_frame
+
+        return class_frame(self)
+
+    def group_table(self, column: str, *crossed: str, period: str | None = None) -> "pd.DataFrame":
+        """Return one row for each group of target rows, by one of their columns or by two.
+
+        Dates are grouped by `period`: "day", "week" or "month". `flagged` marks a failing group.
+        """
+        from transcal_core.analysis.frames import group_frame
+
+        return group_frame(self, (column, *crossed), period)
+
+    @property
     def on_labelled_rows(self) -> dict[str, float]:
         """The labelled rows' own figures, if those rows do not stand for the target; else empty."""
         return self._for_chosen("on-labelled-rows", lambda: metric_table.on_labelled_rows(self))
@@ -287,7 +318,7 @@ class Analysis:
     @property
     def p_correct(self) -> Floats:
         """Each target row's chance that its prediction is right, from the whole batch."""
-        return self.assessment_of(self.chosen).row_correctness.copy()
+        return self.assessment_of(self.chosen).p_correct.copy()
 
     @property
     def feature_shifts(self) -> tuple[FeatureShift, ...]:
@@ -407,9 +438,7 @@ class Analysis:
             right, (value, interval) = decision_chances(
                 self.problem, self.options, top.prediction, self._informing
             )
-            return replace(
-                self.assessment, accuracy=value, interval=interval, row_correctness=right
-            )
+            return replace(self.assessment, accuracy=value, interval=interval, p_correct=right)
 
         return self.once(("assessment", calibrator.transform), compute)
 

@@ -19,7 +19,7 @@ from transcal_core.base.intervals import (
     rate_interval,
     with_known_rows,
 )
-from transcal_core.base.memo import remembered
+from transcal_core.base.memo import cached_attribute
 from transcal_core.base.metrics import noise_floor_of_bins
 from transcal_core.base.reliability import Diagram, bin_means, diagram_in
 from transcal_core.data import TargetLabels
@@ -109,12 +109,12 @@ class BinarySplit:
             rare=self.rare,
         )
 
-    @remembered
+    @cached_attribute
     def counted(self) -> PositiveChances:
         """Each row's chance of being positive, with the labelled rows counted as they are."""
         return self._blind if self.known is None else self._blind.counting(*self.known)
 
-    @remembered
+    @cached_attribute
     def _blind(self) -> PositiveChances:
         assert self.chances is not None
         return self.chances()

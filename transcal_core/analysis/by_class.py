@@ -1,18 +1,21 @@
 """Precision and recall of each class: measured where labels allow, else estimated."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.quantity import Quantity
 from transcal_core.base.arrays import Floats, Ints, row_blocks
 from transcal_core.base.intervals import rate_interval, with_sample
 from transcal_core.base.softmax import softmax
 from transcal_core.methods.transforms import MeanOfPasses
 
+if TYPE_CHECKING:
+    from transcal_core.analysis.analysis import Analysis
+
 # One class strays further from the estimate than the whole does: this many times its interval.
-_CLASS_DOUBT = 2.0
+_CLASS_WIDENING = 2.0
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class ClassMetrics:
     source_recall: Quantity | None
 
 
-def by_class(analysis: Analysis) -> tuple[ClassMetrics, ...]:
+def by_class(analysis: "Analysis") -> tuple[ClassMetrics, ...]:
     """Return the figures of the chosen calibrator's decisions, in the order of the classes."""
 
     def compute() -> tuple[ClassMetrics, ...]:
@@ -64,11 +67,11 @@ def _measured(predictions: Ints, labels: Ints, classes: int) -> list[list[Quanti
     return [list(map(rate, hits, rows)) for rows in totals]
 
 
-def _estimated(analysis: Analysis, predictions: Ints) -> list[list[Quantity | None]]:
+def _estimated(analysis: "Analysis", predictions: Ints) -> list[list[Quantity | None]]:
     """Estimate each class, count its labelled rows as they are, and update it by a sample's."""
     found, classes = analysis.assessment_of(analysis.chosen), analysis.data.n_classes
     known, sample = analysis.labels, analysis.labels.representative
-    below, above = _CLASS_DOUBT * np.abs(np.array(found.interval) - found.accuracy)
+    below, above = _CLASS_WIDENING * np.abs(np.array(found.interval) - found.accuracy)
     # A random sample is evidence about the other rows too, so it enters after them.
     picked = known.unrepresentative
     rest = np.setdiff1d(np.arange(len(predictions)), picked.rows, assume_unique=True)
@@ -92,10 +95,10 @@ def _estimated(analysis: Analysis, predictions: Ints) -> list[list[Quantity | No
     return [[rate(name, side) for name in range(classes)] for side in (1, 2)]
 
 
-def _expected_counts(analysis: Analysis, predictions: Ints, rows: Ints) -> Floats:
+def _expected_counts(analysis: "Analysis", predictions: Ints, rows: Ints) -> Floats:
     """Return the expected `_counts`. A row's chance of error is shared among the other classes."""
     found, classes = analysis.assessment_of(analysis.chosen), analysis.data.n_classes
-    right, said, missed = found.row_correctness[rows], predictions[rows], np.zeros(classes)
+    right, said, missed = found.p_correct[rows], predictions[rows], np.zeros(classes)
     for block in row_blocks(0 if analysis.data.has_answers else len(rows), classes, 1 << 20):
         others = np.maximum(analysis.data.target_logits[rows[block]], -1e30)
         others[np.arange(len(others)), said[block]] = -np.inf

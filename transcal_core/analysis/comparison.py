@@ -1,7 +1,8 @@
 """Every method on one data set, with paired bootstrap intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +13,13 @@ from transcal_core.base.errors import InputError
 from transcal_core.base.intervals import Interval, bootstrap_interval
 from transcal_core.base.metrics import Measures, Outcomes, measure
 from transcal_core.base.progress import announce
+from transcal_core.data import ShiftData
 from transcal_core.data.answers import needs_every_score
 from transcal_core.methods.calibrator import Calibrator
 from transcal_core.methods.table import METHODS, baseline_for, look_up
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 DRAWS = 200
 RESAMPLED = ("accuracy", "ece", "ece_equal_mass", "nll", "brier")
@@ -32,6 +37,28 @@ class Entry:
     intervals: dict[str, Interval] = field(default_factory=dict)
     ece_difference: tuple[float, Interval] | None = None
     """ECE minus the baseline's, with its interval from the same resamples."""
+
+    @property
+    def record(self) -> dict[str, object]:
+        """The same as plain values."""
+        fitted = self.calibrator
+        record: dict[str, object] = {
+            "method": fitted.method,
+            "basis": "measured" if self.measures else "estimated",
+            "temperature": fitted.temperature_,
+            "lambda": fitted.lambda_,
+            "mean_confidence": self.mean_confidence,
+            "predictions_changed": self.changed_share,
+        }
+        intervals = dict(self.intervals)
+        values = {name: getattr(self.measures, name) for name in intervals}
+        if not self.measures:
+            values = {"estimated_accuracy": fitted.estimated_accuracy_}
+            intervals = {name: span for name in values if (span := fitted.accuracy_interval_)}
+        for name, value in values.items():
+            low, high = intervals.get(name, (None, None))
+            record |= {name: value, f"{name}_low": low, f"{name}_high": high}
+        return record
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,3 +176,26 @@ def means(columns: Sequence[dict[str, float]]) -> dict[str, float]:
     """Average each method that ran on every data set."""
     names = [name for name in METHODS if all(name in column for column in columns)]
     return {name: float(np.mean([column[name] for column in columns])) for name in names}
+
+
+def compare_methods(
+    data: "ShiftData | Analysis | Mapping[str, ShiftData | Analysis]",
+    methods: Sequence[str] | None = None,
+) -> "pd.DataFrame":
+    """Fit every method, or those named, and return one row a method, as `transcal compare` does.
+
+    With target labels the rows hold measures and their intervals, by rising ECE. Without, they
+    hold what each method believes, which is no ranking. A mapping of several data sets gives one
+    row for each data set and method.
+
+    >>> from transcal_core import compare_methods, demos
+    >>> compare_methods(demos.load_demo("synthetic"), ["none", "transcal"]).index.tolist()
+    ['transcal', 'none']
+    """
+    import pandas as pd
+
+    if isinstance(data, Mapping):
+        frames = {name: compare_methods(each, methods) for name, each in data.items()}
+        return pd.concat(frames, names=["data_set"])
+    entries = compare(data if isinstance(data, Analysis) else Analysis(data), methods).entries
+    return pd.DataFrame([entry.record for entry in entries] or {"method": []}).set_index("method")

@@ -70,7 +70,7 @@ class TradeOff:
     spreads: dict[Variates, Floats]
     """The standard deviation over resampled validation rows, for each choice of variates."""
     measured_error: Floats | None
-    doubts: tuple[Notice, ...]
+    warnings: tuple[Notice, ...]
     """Reasons not to believe the estimate at any λ."""
 
 
@@ -166,22 +166,26 @@ def trade_off(analysis: Analysis, variates: Variates = BOTH) -> TradeOff:
         np.abs(accuracies - accuracies[-1]),
         analysis.once("spreads", spreads),
         None if truth is None else np.abs(accuracies - truth),
-        weight_doubts(analysis),
+        weight_warnings(analysis),
     )
 
 
-def weight_doubts(analysis: Analysis) -> tuple[Notice, ...]:
+def weight_warnings(analysis: Analysis) -> tuple[Notice, ...]:
     """Return the reasons why no λ makes the weights stand in for the target.
 
     This is the one verdict on the importance weights, which every page repeats.
     """
     problem, weights = analysis.problem, analysis.weights
-    doubts = problem.faults_of(weights)
+    warnings = problem.faults_of(weights)
     # Scores can overlap where the inputs do not.
     if weights.kind != "user" and problem.domain_auc >= NO_OVERLAP_AUC:
-        return merge_notices([no_overlap(problem.domain_auc)], doubts)
-    if doubts or analysis.data.has_answers or (weights.kind == "user" and not analysis.has_labels):
-        return doubts
+        return merge_notices([no_overlap(problem.domain_auc)], warnings)
+    if (
+        warnings
+        or analysis.data.has_answers
+        or (weights.kind == "user" and not analysis.has_labels)
+    ):
+        return warnings
     # TransCal estimates the accuracy of the top class, whatever the decision threshold.
     truth, estimates = top_class_accuracy(analysis), valley_of(analysis).accuracies
     low, high = analysis.assessment.interval

@@ -1,11 +1,14 @@
 """Precision and recall of each group of target rows, for a model with two classes."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.arrays import Bools, Floats, Ints
+
+if TYPE_CHECKING:
+    from transcal_core.analysis.analysis import Analysis
 
 # A measured rate must be this far below the other groups'. An estimated one must be under half.
 _SMALLEST_GAP = 0.1
@@ -22,7 +25,7 @@ class GroupRate:
 
 
 def decision_rates(
-    analysis: Analysis, index: Ints, measured: Bools, level: float
+    analysis: "Analysis", index: Ints, measured: Bools, level: float
 ) -> dict[str, GroupRate]:
     """Return "recall" and "precision". `level` is the chance of a false finding in one group."""
     from scipy.stats import binom, hypergeom

@@ -1,16 +1,19 @@
 """Estimate the accuracy of each group of target rows that has too few labels to measure."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.scores import for_predictions
 from transcal_core.base.arrays import Bools, Floats, Ints, sample_rows
 from transcal_core.base.intervals import wilson_interval, with_known_rows, with_sample
 from transcal_core.base.progress import announce
 from transcal_core.data import ShiftData, TargetLabels
 from transcal_core.estimation.accuracy.assessment import Assessment
+
+if TYPE_CHECKING:
+    from transcal_core.analysis.analysis import Analysis
 
 # Each assessment is a new fit, so at most this many groups get one, each on a sample.
 MOST_ASSESSED, _MOST_ROWS = 24, 2000
@@ -30,7 +33,9 @@ class GroupEstimates:
     """Whether the group's rows differ from the other target rows by more than sampling gives."""
 
 
-def estimate_groups(analysis: Analysis, index: Ints, wanted: Bools, level: float) -> GroupEstimates:
+def estimate_groups(
+    analysis: "Analysis", index: Ints, wanted: Bools, level: float
+) -> GroupEstimates:
     """Assess `wanted` groups as targets of their own: those that stand out, and a few large ones.
 
     The rest take the mean chance of their rows, with the whole's uncertainty and their own noise.
@@ -38,7 +43,7 @@ def estimate_groups(analysis: Analysis, index: Ints, wanted: Bools, level: float
     from scipy.special import ndtri
 
     whole, rows = analysis.assessment_of(analysis.chosen), np.bincount(index)
-    accuracy = np.bincount(index, whole.row_correctness) / rows
+    accuracy = np.bincount(index, whole.p_correct) / rows
     low = wilson_interval(accuracy + whole.interval[0] - whole.accuracy, rows * 1.0)[0]
     high = wilson_interval(accuracy + whole.interval[1] - whole.accuracy, rows * 1.0)[1]
 
@@ -58,7 +63,9 @@ def estimate_groups(analysis: Analysis, index: Ints, wanted: Bools, level: float
     return found
 
 
-def _take_in_labels(found: GroupEstimates, analysis: Analysis, index: Ints, wanted: Bools) -> None:
+def _take_in_labels(
+    found: GroupEstimates, analysis: "Analysis", index: Ints, wanted: Bools
+) -> None:
     """Update each wanted group by its sampled labels, and count its labelled rows as they are."""
     predictions, rows = analysis.scores(analysis.chosen).prediction, np.bincount(index)
 
@@ -78,13 +85,13 @@ def _take_in_labels(found: GroupEstimates, analysis: Analysis, index: Ints, want
         )
 
 
-def _departures(analysis: Analysis, whole: Assessment, index: Ints, rows: Ints) -> Floats:
+def _departures(analysis: "Analysis", whole: Assessment, index: Ints, rows: Ints) -> Floats:
     """Return |z| of a rank-sum test of each group against the rest, for each label-free signal."""
     from scipy.stats import hypergeom, norm, rankdata
 
     signals = np.array(
         [
-            whole.row_correctness,
+            whole.p_correct,
             analysis.scores(analysis.fit("none")).confidence,
             analysis.problem.domain_scores.target,
         ]
@@ -99,7 +106,7 @@ def _departures(analysis: Analysis, whole: Assessment, index: Ints, rows: Ints) 
     return np.vstack([np.abs(sums) / np.sqrt(np.maximum(variances, 1e-12)), norm.isf(tail)])
 
 
-def _assess_rows(analysis: Analysis, rows: Ints) -> Assessment:
+def _assess_rows(analysis: "Analysis", rows: Ints) -> Assessment:
     """Assess the decisions on some target rows, taken as a target of their own."""
     data, options = analysis.problem.data, analysis.options
     most = max(_MOST_ROWS, 20 * data.n_classes)
@@ -108,7 +115,7 @@ def _assess_rows(analysis: Analysis, rows: Ints) -> Assessment:
     decisions = (options.positive_class, options.decision_threshold, options.self_trained)
 
     def compute() -> Assessment:
-        own = Analysis(
+        own = type(analysis)(
             _narrowed(data, rows, most), replace(options, weights=None, class_mix="unknown")
         )
         if (own.scores(own.fit("none")).prediction == predictions).all():

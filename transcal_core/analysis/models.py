@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,8 +11,10 @@ from transcal_core.analysis.quantity import Quantity
 from transcal_core.analysis.same_rows import Alignment, aligned
 from transcal_core.base.arrays import Bools, Ints
 from transcal_core.base.confidence_sequence import mean_interval
+from transcal_core.base.display import Displayed
 from transcal_core.base.errors import InputError
 from transcal_core.base.intervals import LEVEL, TAILS, clipped
+from transcal_core.base.memo import cached_attribute
 from transcal_core.base.progress import announce
 from transcal_core.data import UNKNOWN_LABEL, ShiftData, TargetLabels
 from transcal_core.data.label_sample import answered_rows, sampling_order, with_answers
@@ -27,6 +28,7 @@ TOO_CLOSE = 0.01
 """A model that is better by less than this is not worth more labels."""
 # The label-free estimates count as this many labelled rows, in the value of a difference only.
 _PRIOR_ROWS = 4
+_DIFFERENCE = ("difference", "difference_low", "difference_high")
 
 
 def compare_models(
@@ -99,13 +101,16 @@ def _shared_labels(given: dict[str, Analysis], alignments: dict[str, Alignment])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ModelComparison:
+class ModelComparison(Displayed):
     """What `compare_models` returns."""
 
     analyses: dict[str, Analysis]
     predictions: Ints
     """Shape (models, rows), in the first model's order of rows and of classes."""
     given: TargetLabels | None = None
+
+    def __repr__(self) -> str:
+        return f"ModelComparison({len(self.analyses)} models, {self.telling_labels:,} labels)"
 
     @property
     def names(self) -> list[str]:
@@ -116,11 +121,11 @@ class ModelComparison:
         """The first model's data, whose rows and classes the labels refer to."""
         return next(iter(self.analyses.values())).data
 
-    @cached_property
+    @cached_attribute
     def labels(self) -> TargetLabels:
         return TargetLabels.of(self.data, self.given)
 
-    @cached_property
+    @cached_attribute
     def disputed(self) -> Bools:
         """Whether the models disagree on each row. Only those rows can tell them apart."""
         differing: Bools = (self.predictions != self.predictions[0]).any(axis=0)
@@ -156,7 +161,9 @@ class ModelComparison:
         """One row a model. Rates are fractions, and `difference` is from the accuracy of `best`."""
         import pandas as pd
 
-        return pd.DataFrame(self.records).set_index("model")
+        return (
+            pd.DataFrame(self.records).set_index("model").astype(dict.fromkeys(_DIFFERENCE, float))
+        )
 
     @property
     def records(self) -> list[dict[str, object]]:
@@ -176,7 +183,7 @@ class ModelComparison:
                     "ece_after": analysis.metrics["ece_after"].value,
                     "basis": accuracy.basis,
                 }
-                | dict(zip(("difference", "difference_low", "difference_high"), gaps, strict=True))
+                | dict(zip(_DIFFERENCE, gaps, strict=True))
             )
         return records
 
@@ -200,7 +207,7 @@ class ModelComparison:
         drawn = dict.fromkeys(new, Drawn.DISPUTED)
         return replace(self, given=with_answers(self.data, self.given, new, drawn))
 
-    @cached_property
+    @cached_attribute
     def _order(self) -> Ints:
         return sampling_order(self.labels)
 
@@ -208,7 +215,7 @@ class ModelComparison:
     def _open_rivals(self) -> list[int]:
         return [at for at, each in self._standing[1].items() if each.interval[1] >= TOO_CLOSE]
 
-    @cached_property
+    @cached_attribute
     def _standing(self) -> tuple[int, dict[int, Quantity]]:
         """Return the leader, and every other model's difference from it."""
         blind = [each.without_labels().metrics["accuracy"].value for each in self.analyses.values()]

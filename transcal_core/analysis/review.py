@@ -27,7 +27,7 @@ class Review:
 def rows_to_review(analysis: Analysis, most: int) -> Review:
     """List the least likely rows, without those that a person has labelled for the sample."""
     assessment, scores = analysis.assessment_of(analysis.chosen), analysis.scores(analysis.chosen)
-    rows = np.argsort(assessment.row_correctness, kind="stable")
+    rows = np.argsort(assessment.p_correct, kind="stable")
     if analysis.given is not None:
         rows = rows[~np.isin(rows, analysis.given.rows)]
     rows, raw = rows[:most], analysis.fit("none")
@@ -38,7 +38,7 @@ def rows_to_review(analysis: Analysis, most: int) -> Review:
         rows,
         scores.prediction[rows],
         scores.confidence[rows],
-        assessment.row_correctness[rows],
+        assessment.p_correct[rows],
         assessment.far[rows],
         assessment.disputed[rows] & same,
         (analysis.scores(raw).confidence[rows] < usual) | (scores.confidence[rows] < 0.5),

@@ -53,7 +53,7 @@ def for_predictions(assessment: Assessment, logits: Floats, predictions: Ints) -
     changed = np.flatnonzero(predictions != top)
     if not changed.size:
         return assessment
-    chances = assessment.row_correctness.copy()
+    chances = assessment.p_correct.copy()
     for block in row_blocks(len(changed), logits.shape[1], cells=1 << 20):
         rows = changed[block]
         others, at = np.maximum(logits[rows], -1e30), np.arange(len(rows))
@@ -67,7 +67,7 @@ def _with_chances(assessment: Assessment, chances: Floats) -> Assessment:
     """Take other chances, and move the interval as far as their mean moves the accuracy."""
     accuracy = float(chances.mean())
     low, high = np.clip(np.add(assessment.interval, accuracy - assessment.accuracy), 0, 1).tolist()
-    return replace(assessment, accuracy=accuracy, interval=(low, high), row_correctness=chances)
+    return replace(assessment, accuracy=accuracy, interval=(low, high), p_correct=chances)
 
 
 def for_refit(label_free: Assessment, scores: TopScores, labelled: TargetLabels) -> Assessment:
@@ -76,7 +76,7 @@ def for_refit(label_free: Assessment, scores: TopScores, labelled: TargetLabels)
     Their confidence knows what the labels taught, and the label-free chances know the batch.
     """
     share = len(labelled.rows) / (len(labelled.rows) + _LABELS_FOR_HALF)
-    chances = (1 - share) * label_free.row_correctness + share * scores.confidence
+    chances = (1 - share) * label_free.p_correct + share * scores.confidence
     prior = _with_chances(label_free, chances)
     if not (labelled := labelled.where(labelled.drawn != Drawn.BY_SCORE)):
         return prior
@@ -91,7 +91,7 @@ def with_regressor(blind: Assessment, chances: Floats, rows: Ints, right: Bools)
         blind,
         accuracy=accuracy,
         interval=interval,
-        row_correctness=with_mean(chances, accuracy),
+        p_correct=with_mean(chances, accuracy),
         labelled_rows=len(right),
     )
 

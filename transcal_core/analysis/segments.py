@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
-from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.group_decisions import decision_rates
 from transcal_core.analysis.group_estimates import GroupEstimates, estimate_groups
 from transcal_core.analysis.grouping import Grouping, group_rows
@@ -17,6 +16,9 @@ from transcal_core.base.errors import InputError
 from transcal_core.base.intervals import wilson_interval
 from transcal_core.data import ShiftData
 from transcal_core.data.target_labels import enough_labels
+
+if TYPE_CHECKING:
+    from transcal_core.analysis.analysis import Analysis
 
 Finding = Literal["recall", "precision", "worse", "overconfident", "better", "underconfident"]
 
@@ -81,7 +83,7 @@ def segment_columns(data: ShiftData) -> dict[str, bool]:
     return {name: each.is_time for name, each in groupings.items() if each and len(each.names) > 1}
 
 
-def segment_table(analysis: Analysis, *columns: str, period: str | None = None) -> Segments:
+def segment_table(analysis: "Analysis", *columns: str, period: str | None = None) -> Segments:
     """Group the target by one column or cross two, and judge each group against the others.
 
     A group is measured if it has enough labels, and is estimated otherwise.

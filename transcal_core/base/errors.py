@@ -49,6 +49,13 @@ class InputError(ValueError):
     """The input cannot be used. `message` names the place, the cause and the fix.
 
     `options` are those that the fix names.
+
+    >>> from transcal_core import InputError, load
+    >>> try:
+    ...     load("no-such-file.npz")
+    ... except InputError as error:
+    ...     "no-such-file.npz" in error.message
+    True
     """
 
     def __init__(self, message: str, *options: Option) -> None:

@@ -25,7 +25,7 @@ class Memo:
         return result
 
 
-class remembered(Generic[Result]):
+class cached_attribute(Generic[Result]):
     """`functools.cached_property` without Python 3.11's lock, which all instances share.
 
     With that lock, one visitor's long fit would hold up everyone else's page.

@@ -10,7 +10,16 @@ from transcal_core.base.errors import Option
 
 @dataclass(frozen=True)
 class Notice:
-    """One finding. `code` is stable; `message` and `advice` are plain text, never markup."""
+    """One finding. `code` is stable; `message` and `advice` are plain text, never markup.
+
+    >>> from transcal_core import ShiftData
+    >>> scores = [[0.9, 0.1], [0.2, 0.8]]
+    >>> data = ShiftData.from_arrays(
+    ...     source_val_logits=scores, source_val_labels=[0, 1], target_logits=scores
+    ... )
+    >>> [notice.code for notice in data.notices]
+    ['probabilities-detected']
+    """
 
     code: str
     message: str

@@ -12,17 +12,22 @@ from transcal_core.cli.outputs import check_outputs
 from transcal_core.cli.sample_options import add_write_sample, check_sample_output, write_sample
 from transcal_core.cli.terminal import show
 from transcal_core.io.writers import csv_notices
-from transcal_core.methods.table import title_of
+from transcal_core.methods.auto import UNSAFE
 from transcal_core.views.blocks import Notices, Text
 from transcal_core.views.plain_text import as_text
 from transcal_core.views.records import fit_record
 from transcal_core.views.review import target_rows_file
-from transcal_core.views.sections import decision, overview, sets
+from transcal_core.views.sections import overview
+
+_MOST_WARNINGS = 2
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_fit_options(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    parser.add_argument(
+        "-v", "--verbose", action="store_true", help="also print the classes, findings and notices"
+    )
     parser.add_argument("-o", "--output", metavar="JSON", help="save the calibrator")
     parser.add_argument(
         "--write-rows",
@@ -53,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     result = (
         json.dumps(fit_record(analysis), indent=2, allow_nan=False)
         if args.json
-        else _describe(analysis)
+        else _describe(analysis, args)
     )
     if args.output:
         analysis.calibrator.save(args.output)
@@ -72,16 +77,38 @@ def _write_rows(analysis: Analysis, name: str) -> None:
         print(notice, file=sys.stderr)
 
 
-def _describe(analysis: Analysis) -> str:
-    calibrator = analysis.chosen
-    return as_text(
-        [
-            Text(f"{analysis.data.name}: {title_of(calibrator.method)} ({calibrator.method})"),
-            *overview.answer(analysis),
-            *(decision.answer(analysis, analysis.rule) if analysis.rule else ()),
-            *(sets.answer(analysis, analysis.coverage) if analysis.coverage else ()),
-            *overview.decisions(analysis),
-            *overview.findings(analysis),
-            Notices(analysis.notices(calibrator)),
-        ]
-    )
+def _describe(analysis: Analysis, args: argparse.Namespace) -> str:
+    """The answer and the next step first. Without `--verbose` it fits one screen."""
+    calibrator, (headline, cards, advice) = analysis.chosen, overview.answer(analysis)
+    notices, goals = analysis.notices(calibrator), overview.goals(analysis)
+    content = [headline, advice, cards]
+    if args.verbose:
+        rest = [*goals, *overview.decisions(analysis), *overview.findings(analysis)]
+        return as_text([*content, *rest, Notices(notices), Text(_last_line(analysis, args))])
+    # The advice has already said that the calibrator is only a guess.
+    warnings = [each for each in notices if each.level == "warning" and each.code != UNSAFE]
+    leads = [each for each in goals if isinstance(each, Text) and each.style != "caption"]
+    if analysis.tolerated is not None and analysis.automation.threshold is not None:
+        basis = "certified by the labels" if analysis.automation.certified else "only an estimate"
+        leads[0] = Text(f"{leads[0].text} This threshold is {basis}.")
+    more = len(warnings) - _MOST_WARNINGS
+    rest_is = f"{more} more {'warning' if more == 1 else 'warnings'} and the" if more > 0 else "the"
+    last = f"{_last_line(analysis, args)} Add --verbose for {rest_is} details."
+    return as_text([*content, *leads, Notices(warnings[:_MOST_WARNINGS]), Text(last)])
+
+
+def _last_line(analysis: Analysis, args: argparse.Namespace) -> str:
+    """Name the data and the method, what was written, and the flag that carries out the advice."""
+    advice, told = analysis.advice, [f"Fitted {analysis.chosen.method} on {analysis.data.name}."]
+    if written := [name for name in (args.output, args.write_rows, args.write_sample) if name]:
+        told.append(f"Wrote {' and '.join(written)}.")
+    uncertified = analysis.tolerated is not None and analysis.automation.labels_needed
+    if args.write_sample:
+        told.append("Fill in the sample, and pass it as --labelled-sample.")
+    elif advice.better_method:
+        told.append(f"Next, add --method {advice.better_method}.")
+    elif advice.action == "label" or (uncertified and not args.output):
+        told.append("Next, add --write-sample rows.csv.")
+    elif advice.action == "apply" and not args.output:
+        told.append("Next, save it with -o calibrator.json.")
+    return " ".join(told)

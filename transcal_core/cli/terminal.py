@@ -1,6 +1,7 @@
 """Results, notices and progress on the terminal."""
 
 import argparse
+import shutil
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -13,31 +14,30 @@ from transcal_core.base.notices import Notice
 from transcal_core.base.progress import listening
 
 _QUIET_SECONDS = 1.0
-_LOG_SECONDS = 5.0
+_REDRAW_SECONDS = 0.1
+_BAR, _BLOCK = 24, 4
 
 
 @contextmanager
 def show_progress() -> Iterator[None]:
-    """Rewrite one line on a terminal; in a log, add a line every few seconds."""
-    latest, finished, started = "", Event(), time.monotonic()
-    live = sys.stderr.isatty()
+    """Draw a bar on a terminal once the work has taken a second. A log gets nothing."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    latest: tuple[str, float | None] = ("", None)
+    finished, started = Event(), time.monotonic()
 
     def remember(activity: str, fraction: float | None) -> None:
         nonlocal latest
-        latest = activity if fraction is None else f"{activity}: {fraction:.0%}"
+        latest = activity, fraction
 
     def tick() -> None:
         wait = _QUIET_SECONDS
         while not finished.wait(wait):
-            wait = 0.2 if live else _LOG_SECONDS
-            if latest:
-                text = f"{latest} ({time.monotonic() - started:.0f} s)"
-                print(
-                    f"\x1b[K{text}\r" if live else text,
-                    end="" if live else "\n",
-                    file=sys.stderr,
-                    flush=True,
-                )
+            wait = _REDRAW_SECONDS
+            if latest[0]:
+                line = _progress_line(*latest, time.monotonic() - started)
+                print(f"\x1b[K{line}\r", end="", file=sys.stderr, flush=True)
 
     ticker = Thread(target=tick, daemon=True)
     ticker.start()
@@ -47,15 +47,27 @@ def show_progress() -> Iterator[None]:
     finally:
         finished.set()
         ticker.join()
-        if live:
-            print("\x1b[K", end="", file=sys.stderr, flush=True)
+        print("\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def _progress_line(activity: str, fraction: float | None, seconds: float) -> str:
+    """Work of unknown length gets a block that travels along the bar."""
+    if fraction is None:
+        bar, share = " " * (int(10 * seconds) % (_BAR - _BLOCK + 1)) + "#" * _BLOCK, ""
+    else:
+        bar, share = "#" * round(_BAR * min(fraction, 1.0)), f"{fraction:.0%}"
+    line = f"[{bar:<{_BAR}}] {share:>4} {seconds:3.0f} s  {_clean(activity)}"
+    return line[: shutil.get_terminal_size().columns - 1]
 
 
 def show(text: str, stream: TextIO | None = None) -> None:
     """Print a result, over any progress line, and without control characters from the data."""
-    clean = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
-    stream = stream or sys.stdout
+    clean, stream = "\n".join(map(_clean, text.split("\n"))), stream or sys.stdout
     print(f"\x1b[K{clean}" if stream.isatty() else clean, file=stream)
+
+
+def _clean(line: str) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
 
 
 def for_command(notice: Notice, args: argparse.Namespace) -> Notice:

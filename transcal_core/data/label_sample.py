@@ -108,14 +108,14 @@ def said_to_be_random(data: ShiftData, sample: TargetLabels) -> TargetLabels:
     """Return the sample, but not as a random one if its rows were plainly picked by confidence."""
     total = len(data.target_logits)
     start = _answered_start(total, [*sample.rows.tolist(), *sample.skipped])
-    doubted = ~np.isin(sample.rows, start) | (len(start) < _TELLING_START)
-    if not (size := int(doubted.sum())):
+    unverified = ~np.isin(sample.rows, start) | (len(start) < _TELLING_START)
+    if not (size := int(unverified.sum())):
         return sample
     others = np.setdiff1d(np.arange(total), sample.rows)
     if not len(others):
         return sample
     others = others[sample_rows(len(others), _RANKED_ROWS)]
-    own = data.confidence(data.target_logits[sample.rows[doubted]])
+    own = data.confidence(data.target_logits[sample.rows[unverified]])
     usual = np.sort(data.confidence(data.target_logits[others]))
     # The Mann–Whitney statistic, with ties counted half.
     below = np.searchsorted(usual, own, "left") + np.searchsorted(usual, own, "right")
@@ -128,7 +128,7 @@ def said_to_be_random(data: ShiftData, sample: TargetLabels) -> TargetLabels:
         "labelled rows than on the others, so they are not taken for a random sample.",
         "Keep the sheet's column 'drawn_for'. In Python, answer next_rows with with_labels.",
     )
-    drawn = np.where(doubted, Drawn.UNKNOWN, sample.drawn)
+    drawn = np.where(unverified, Drawn.UNKNOWN, sample.drawn)
     return replace(sample, drawn=drawn, notices=(*sample.notices, notice))
 
 

@@ -290,14 +290,14 @@ def _notices(splits: Sequence[UserArray], kinds: list[str], forced: bool) -> lis
     notices = []
     pairs = list(zip(splits, kinds, strict=True))
 
-    def doubted(code: str, message: str) -> Notice:
+    def assumed(code: str, message: str) -> Notice:
         return Notice(code, message, f"If that is wrong, {_SETTLE}.", options=(_KIND,))
 
     if PROBABILITIES in kinds and not forced:
         told = all(unchecked.called == kind for unchecked, kind in pairs if kind == PROBABILITIES)
         message = "The scores are probabilities; their logarithms serve as logits."
         code = "probabilities-detected"
-        notices.append(Notice(code, message, level="info") if told else doubted(code, message))
+        notices.append(Notice(code, message, level="info") if told else assumed(code, message))
     if LOG_PROBABILITIES in kinds and not forced:
         message = "The scores are log-probabilities, which serve as logits."
         notices.append(Notice("log-probabilities-detected", message, level="info"))
@@ -307,13 +307,13 @@ def _notices(splits: Sequence[UserArray], kinds: list[str], forced: bool) -> lis
         notices.append(Notice("mixed-scores", message, "Check that one model made them all."))
     if not forced and any(g.called == PROBABILITIES and kind == LOGITS for g, kind in pairs):
         message = "Scores named as probabilities have negative values, so they are read as logits."
-        notices.append(doubted("logits-detected", message))
+        notices.append(assumed("logits-detected", message))
     if lone := [(unchecked, kind) for unchecked, kind in pairs if unchecked.values.shape[1] == 1]:
         odds = lone[0][1] == LOGITS
         meaning = "log-odds" if odds else "probability"
         message = f"One score column means a binary model: it is the second class's {meaning}."
         if odds and not forced and all(0 <= g.values.min() <= g.values.max() <= 1 for g, _ in lone):
-            notices.append(doubted("binary-scores", f"{message} All lie in [0, 1]."))
+            notices.append(assumed("binary-scores", f"{message} All lie in [0, 1]."))
         elif not odds and all(len(g.values) > 9 and g.values.min() >= 0.5 for g, _ in lone):
             advice = "If it is the confidence in a predicted class, give every class's score."
             notices.append(Notice("binary-scores", f"{message} None is below 0.5.", advice))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from transcal_core.base.arrays import Floats, Ints
+from transcal_core.base.display import Displayed
 from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice, merge_notices
 from transcal_core.base.softmax import top_confidence
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ShiftData:
+class ShiftData(Displayed):
     """Checked arrays. Build one with `load` or `from_arrays`.
 
     Logits are (rows, classes), float32 or float64, with -inf for a masked class. Features are
@@ -76,6 +77,12 @@ class ShiftData:
         ours = {"class_names": self.class_names, "zero_probability": self.zero_probability}
         object.__setattr__(self, "schema", replace(self.schema, **ours))  # type: ignore[arg-type]
 
+    def __repr__(self) -> str:
+        return (
+            f"ShiftData({self.name!r}: {len(self.source_val_labels):,} validation rows, "
+            f"{len(self.target_logits):,} target rows, {len(self.schema.label_names):,} classes)"
+        )
+
     @classmethod
     def from_arrays(
         cls,
@@ -117,6 +124,7 @@ class ShiftData:
         `*_confidences`, each (rows,), in place of the logits. For open answers, leave out the
         predictions, and give as labels whether each answer was right.
 
+        >>> from transcal_core import ShiftData
         >>> data = ShiftData.from_arrays(
         ...     source_val_logits=[[2.0, 0.0], [0.0, 1.0]],
         ...     source_val_labels=["cat", "dog"],

@@ -140,7 +140,7 @@ DEMOS: dict[str, Demo] = {
         "Accuracy drops, yet a correction would do harm.",
     ),
     "languages": Demo(
-        "Which language?",
+        "Language model",
         "A small language model names the language of four words, and gives only its answer and "
         "one log-probability. It was checked on a legal text, and now reads old Bibles.",
         "Answers by Google's flan-t5-small (Apache 2.0). The Universal Declaration of Human Rights "

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from transcal_core.base.arrays import Bools, Floats, Ints
 from transcal_core.base.errors import InputError
-from transcal_core.base.memo import Memo, remembered
+from transcal_core.base.memo import Memo, cached_attribute
 from transcal_core.base.notices import Notice
 from transcal_core.base.softmax import top_confidence, unmasked
 from transcal_core.data import ShiftData
@@ -60,17 +60,17 @@ class Problem:
         self.once_on_source: Memo = Memo(32) if same_source is None else same_source.once_on_source
         """The same, for results that no target row affects."""
 
-    @remembered
+    @cached_attribute
     def val_predictions(self) -> Ints:
         predictions: Ints = self.data.source_val_logits.argmax(axis=1)
         return predictions
 
-    @remembered
+    @cached_attribute
     def target_predictions(self) -> Ints:
         predictions: Ints = self.data.target_logits.argmax(axis=1)
         return predictions
 
-    @remembered
+    @cached_attribute
     def val_correct(self) -> Bools:
         correct: Bools = self.val_predictions == self.data.source_val_labels
         return correct
@@ -79,7 +79,7 @@ class Problem:
     def source_accuracy(self) -> float:
         return float(self.val_correct.mean())
 
-    @remembered
+    @cached_attribute
     def source_fit(self) -> tuple[float, tuple[Notice, ...]]:
         """The source-NLL temperature and its notices."""
         if self.data.has_answers:
@@ -107,7 +107,7 @@ class Problem:
             return self.source_curve.chances(logits)
         return top_confidence(logits, self.source_temperature)
 
-    @remembered
+    @cached_attribute
     def source_confidence(self) -> float:
         """Mean validation confidence at the source temperature: TransCal's c."""
         logits = self.data.source_val_logits
@@ -115,7 +115,7 @@ class Problem:
             "confidence", lambda: float(self.calibrated_on_source(logits).mean())
         )
 
-    @remembered
+    @cached_attribute
     def target_curve(self) -> ConfidenceCurve:
         """Mean target confidence against temperature."""
         if self.data.has_answers:
@@ -151,12 +151,12 @@ class Problem:
         )
         return val, target
 
-    @remembered
+    @cached_attribute
     def domain_scores(self) -> DomainScores:
         """Out-of-fold log-odds of being a target row, for validation and target rows."""
         return cross_fit(*self.representations())
 
-    @remembered
+    @cached_attribute
     def domain_auc(self) -> float:
         return domain_auc(self.domain_scores)
 
@@ -202,7 +202,7 @@ class Problem:
             return weight_faults(weights, domain_auc(self._domains_by_scores))
         return weight_faults(weights, self.domain_auc)
 
-    @remembered
+    @cached_attribute
     def _domains_by_scores(self) -> DomainScores:
         return fit_on_scores(self.data, self.source_temperature)
 
@@ -227,7 +227,7 @@ class Problem:
             return (_ON_LOGITS,)
         return (_NO_TRAINING_SPLIT,) if self.data.source_train_features is None else ()
 
-    @remembered
+    @cached_attribute
     def val_class_mix(self) -> Floats:
         """The share of each class among the validation labels."""
         labels = self.data.source_val_labels

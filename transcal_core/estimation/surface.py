@@ -32,6 +32,12 @@ class Surface:
     values: Floats
 
 
+def checked_kind(kind: SurfaceKind) -> SurfaceKind:
+    if kind not in ("one-bin", "binned"):
+        raise InputError(f"Unknown surface {kind!r}. Use 'one-bin' or 'binned'.")
+    return kind
+
+
 def ece_surface(
     data: ShiftData,
     temperatures: ArrayLike,
@@ -42,10 +48,14 @@ def ece_surface(
     """Estimate target ECE, without target labels, at every pair of T and λ.
 
     "one-bin" is TransCal's objective, |mean target confidence at T − a(λ)|. "binned" is the ECE
-    of the validation rows under the weights w^λ. `weights` is as for `calibrate`.
+    of the validation rows under the weights w^λ. `weights` is as for `calibrate`. The result's
+    `values` have the shape (lambdas, temperatures).
+
+    >>> from transcal_core import demos, ece_surface
+    >>> ece_surface(demos.load_demo("synthetic"), [1, 2, 4], [0, 1]).values.shape
+    (2, 3)
     """
-    if kind not in ("one-bin", "binned"):
-        raise InputError(f"Unknown surface {kind!r}. Use 'one-bin' or 'binned'.")
+    checked_kind(kind)
     t_axis, l_axis = _axis(temperatures, "temperatures"), _axis(lambdas, "lambdas")
     if (t_axis <= 0).any():
         raise InputError(f"Temperatures must be above 0, but one is {t_axis.min():g}.")

@@ -8,7 +8,7 @@ from transcal_core.estimation.binary.positive_chances import BINARY_TUNING, Bina
 Inputs = Literal["last-layer", "other-features", "logits"]
 """What the estimates rest on. The logits are a linear function of the last layer's features."""
 
-ROW_SIGNALS = ("confidence", "vote", "clusters", "probe", "closeness")
+ROW_SIGNALS = ("confidence", "vote", "clusters", "probe", "knn-distance")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Tuning:
 
 
 TUNING = Tuning(
-    Rule(("vote", "clusters", "closeness"), 0.19, (0.16, 0.16, 0.09, 0.18, 0.32)),
-    Rule(("clusters", "closeness", "doc"), 0.19, (0.51, 0.59, 0.0, 0.0, 0.0)),
-    Rule(("clusters", "closeness", "probe"), 0.35, (0.22, 0.04, 0.08, 0.24, 0.16)),
+    Rule(("vote", "clusters", "knn-distance"), 0.19, (0.16, 0.16, 0.09, 0.18, 0.32)),
+    Rule(("clusters", "knn-distance", "doc"), 0.19, (0.51, 0.59, 0.0, 0.0, 0.0)),
+    Rule(("clusters", "knn-distance", "probe"), 0.35, (0.22, 0.04, 0.08, 0.24, 0.16)),
 )

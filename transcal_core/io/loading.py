@@ -39,6 +39,13 @@ def load(
     `class_names`, `score_kind` and `label_kind` are as in `ShiftData.from_arrays`. `encoding` is
     that of text files, and `max_gb` raises the size limit. `features` names the columns to take
     as features, as they are: numbers, text categories, booleans and dates, with or without gaps.
+
+    >>> import pandas as pd
+    >>> from transcal_core import load
+    >>> rows = {"split": ["val", "val", "target"], "label": ["cat", "dog", None]}
+    >>> scores = {"logit_cat": [2.1, 0.4, 1.2], "logit_dog": [-0.3, 0.6, 0.9]}
+    >>> load(pd.DataFrame(rows | scores)).target_logits.shape
+    (1, 2)
     """
     options = ReadOptions(roles, class_names, score_kind, label_kind, encoding, max_gb, features)
     return Loader(options).load(sources)

@@ -15,7 +15,7 @@ MOST_LEVELS = 1 << 17
 
 @dataclass(frozen=True, eq=False)
 class _Levels:
-    """Rows, summed confidence and right answers, shape (3, levels), at each level of doubt."""
+    """Rows, summed confidence and right answers at each confidence, shape (3, levels)."""
 
     keys: Ints
     """The bits of 1 − confidence, less the last `dropped`: finest where confidence crowds 1."""

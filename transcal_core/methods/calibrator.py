@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from transcal_core.base.arrays import Bools, Floats, Ints, row_blocks, sample_rows
 from transcal_core.base.atomic_path import atomic_path
+from transcal_core.base.display import Displayed
 from transcal_core.base.errors import InputError, Option
 from transcal_core.base.notices import Advice, Notice
 from transcal_core.data import ShiftData
@@ -40,9 +41,17 @@ PASSES_NEEDED = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Calibrator:
-    """What `calibrate` returns. An attribute that does not apply to the method is None."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibrator(Displayed):
+    """What `calibrate` returns. An attribute that does not apply to the method is None.
+
+    >>> from transcal_core import calibrate, demos
+    >>> data = demos.load_demo("digits-tilt-30")
+    >>> calibrator = calibrate(data, error_rate=0.1)
+    >>> scores = data.target_logits[:5]
+    >>> calibrator.predict_proba(scores).shape, calibrator.automate(scores).shape
+    ((5, 10), (5,))
+    """
 
     method: str
     transform: Transform
@@ -65,6 +74,10 @@ class Calibrator:
     """The threshold of `automate`, and whether its error rate is certified."""
     sets_: SetRule | None = None
     """The cut of `predict_set`, and whether it is conformal."""
+
+    def __repr__(self) -> str:
+        scale = "" if self.temperature_ is None else f", T = {self.temperature_:.3g}"
+        return f"Calibrator({self.method!r}{scale}, {len(self.schema.label_names):,} classes)"
 
     @classmethod
     def for_temperature(
@@ -144,13 +157,13 @@ class Calibrator:
     def predict(
         self, logits: ArrayLike, features: Any = None, *, score_kind: str | None = None
     ) -> Ints:
-        """Return the position of each row's predicted class, at the decision threshold if any."""
+        """Return the position of each row's predicted class, shape (rows,)."""
         return self._decided(logits, features, score_kind)[1]
 
     def automate(
         self, logits: ArrayLike, features: Any = None, *, score_kind: str | None = None
     ) -> Bools:
-        """Return whether each row is confident enough to be handled without a person."""
+        """Return whether each row is confident enough to need no person, shape (rows,)."""
         if self.automation_ is None:
             raise _without("an automation rule", Option("error_rate", "0.05"))
         return self.automation_(*self._decided(logits, features, score_kind))
@@ -296,5 +309,14 @@ def schema_to_keep(data: ShiftData, features: bool = False) -> Schema:
 
 
 def load_calibrator(path: str | Path) -> Calibrator:
-    """Read a file written by `Calibrator.save`, `transcal fit -o` or the Export page."""
+    """Read a file written by `Calibrator.save`, `transcal fit -o` or the Export page.
+
+    >>> import pathlib, tempfile
+    >>> from transcal_core import calibrate, demos, load_calibrator
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "calibrator.json")
+    ...     calibrate(demos.load_demo("synthetic"), "none").save(path)
+    ...     load_calibrator(path).temperature_
+    1.0
+    """
     return Calibrator(**read_attributes(path))

@@ -14,10 +14,10 @@ from transcal_core.methods.base import Fit
 from transcal_core.methods.transforms import Temperature
 
 # The search runs this factor either way from the source temperature.
-_REACH = 100.0
+_RANGE = 100.0
 _AT_LIMIT = Notice(
     "temperature-at-limit",
-    f"The weighted Brier score still falls {_REACH:.0f} times away from the source temperature, "
+    f"The weighted Brier score still falls {_RANGE:.0f} times away from the source temperature, "
     "where the search stops.",
     "A few heavy rows decide it; do not rely on this temperature.",
 )
@@ -41,7 +41,7 @@ def fit(problem: Problem, options: Options) -> Fit:
         return total
 
     # The score is not convex in T, so a coarse scan finds the basin first.
-    grid = np.log(problem.source_temperature) + np.linspace(-1, 1, 21) * np.log(_REACH)
+    grid = np.log(problem.source_temperature) + np.linspace(-1, 1, 21) * np.log(_RANGE)
     best = int(np.argmin([brier(point) for point in grid]))
     if best in (0, len(grid) - 1):
         return Fit(Temperature(float(np.exp(grid[best]))), notices=(*notices, _AT_LIMIT))

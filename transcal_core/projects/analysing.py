@@ -20,7 +20,9 @@ from transcal_core.projects.stored import Labels, Stored
 
 def data_of(stored: Stored, batch: Batch, rows: Split, labels: Labels) -> ShiftData:
     reference = stored.reference(stored.settings.model(batch.model))
-    data = reference.beside(replace(rows, labels=labels.values), batch.name, stored.weights(batch))
+    data = reference.with_target(
+        replace(rows, labels=labels.values), batch.name, stored.weights(batch)
+    )
     return replace(data, labels_are_random=labels.are_random)
 
 

@@ -33,7 +33,7 @@ def add_labels(
 ) -> LabelReport:
     files = read_label_files(sources, options)
     headers = [header for _, tables in files for each in tables for header in each.headers or ()]
-    Roles(options.roles).refuse_doubts(elsewhere=headers)
+    Roles(options.roles).refuse_ambiguous(elsewhere=headers)
     # The ids are looked up under the lock, so rows that an `add` moves meanwhile are found.
     with stored.writing():
         if not (every := stored.store.summaries()):

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from transcal_core.base.atomic_path import atomic_path
+from transcal_core.base.display import Displayed
 from transcal_core.base.errors import InputError
 from transcal_core.base.memo import Memo
 from transcal_core.base.notices import Notice, merge_notices
@@ -41,7 +42,7 @@ _NO_BATCH = Notice(
 )
 
 
-class Project:
+class Project(Displayed):
     """A model followed over time. Several processes may use one folder at once.
 
     >>> from transcal_core import Project, demos
@@ -56,6 +57,9 @@ class Project:
         self._store, self._stored, self._refit = store, Stored(store, max_gb), Memo(1)
         # Damaged settings are refused on opening.
         _ = self.settings
+
+    def __repr__(self) -> str:
+        return f"Project({self.settings.name!r}, {len(self.batches):,} batches)"
 
     @classmethod
     def create(
@@ -240,6 +244,7 @@ class Project:
             return tuple(mending.restore(self._stored, name) for name in dict.fromkeys(batches))
 
     def rename(self, old: str, new: str) -> Batch:
+        """Give a batch another name, and return it."""
         with self._stored.writing():
             return mending.rename(self._stored, old, new)
 

@@ -98,7 +98,7 @@ class Reference:
                 "compared with itself. Add new rows."
             )
 
-    def beside(self, rows: Split, name: str, weights: Floats | None = None) -> ShiftData:
+    def with_target(self, rows: Split, name: str, weights: Floats | None = None) -> ShiftData:
         """Return the reference as the source, and these rows as the target."""
         labels = np.array(UNKNOWN_LABEL) if rows.labels is None else rows.labels
         data = ShiftData.from_arrays(
@@ -123,7 +123,7 @@ class Reference:
 
     def alone(self) -> ShiftData:
         """Return the validation rows as the source, and as a target without labels."""
-        return self.beside(replace(self.validation, labels=None), self.name)
+        return self.with_target(replace(self.validation, labels=None), self.name)
 
     def read_batch(self, sources: Sequence[object], options: ReadOptions) -> NewRows:
         """Read target rows from files, a DataFrame or a `ShiftData`; refuse another model's."""
@@ -142,7 +142,7 @@ class Reference:
         self._check_features(rows, name)
         if rows.features is not None or rows.passes is not None:
             # These are checked, and put in order, beside the reference's.
-            checked = replace(self, training=None).beside(replace(rows, labels=None), name)
+            checked = replace(self, training=None).with_target(replace(rows, labels=None), name)
             rows = replace(checked.split(TARGET), labels=rows.labels)
         notices = [each for each in loaded.scores.notices if each.code in _OF_A_BATCH]
         return NewRows(name, rows, (*found.notices, *notices))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from transcal_core.analysis.analysis import Analysis
-from transcal_core.analysis.exploration import landscape, trade_off, valley_of, weight_doubts
+from transcal_core.analysis.exploration import landscape, trade_off, valley_of, weight_warnings
 from transcal_core.estimation.control_variates import BOTH, NEITHER, Variates
 from transcal_core.estimation.surface import SurfaceKind
 from transcal_core.estimation.valley import LAMBDAS
@@ -52,15 +52,15 @@ def valley_note(
     return f"{opening} {travel}. TransCal {'picks' if variates == BOTH else 'would pick'} {pick}."
 
 
-def doubts_note(analysis: Analysis) -> str:
+def warnings_note(analysis: Analysis) -> str:
     """Say why the estimates on the page cannot be believed, if so, and what to believe."""
-    doubts = weight_doubts(analysis)
-    if not doubts:
+    warnings = weight_warnings(analysis)
+    if not warnings:
         return ""
     accuracy = analysis.using("none").metrics["accuracy"]
     return (
         f"The importance weights fail here, so do not trust the estimates below. "
-        f"{doubts[0].message} Accuracy is {in_words(accuracy)} ({basis_in_words(accuracy)})."
+        f"{warnings[0].message} Accuracy is {in_words(accuracy)} ({basis_in_words(accuracy)})."
     )
 
 

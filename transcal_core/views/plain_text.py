@@ -5,9 +5,7 @@ from collections.abc import Iterable
 
 from transcal_core.views import blocks
 from transcal_core.views.blocks import Block
-from transcal_core.views.text_table import TextTable
-
-_WIDTH, _LABEL_WIDTH = 100, 24
+from transcal_core.views.text_table import TEXT_WIDTH, TextTable
 
 
 def as_text(content: Iterable[Block]) -> str:
@@ -17,15 +15,17 @@ def as_text(content: Iterable[Block]) -> str:
 def _text(block: Block) -> str:
     match block:
         case blocks.Text(text):
-            return textwrap.fill(text, _WIDTH)
+            return textwrap.fill(text, TEXT_WIDTH, break_on_hyphens=False)
         case blocks.Cards(_, cards):
-            return _labelled((each.label, f"{each.value:<9} {each.note}") for each in cards)
+            return _labelled(
+                (each.label, f"{each.value:<7} {each.note}") for each in cards if each.value != "–"
+            )
         case TextTable():
             return block.to_text()
         case blocks.Points(pairs):
             return _labelled(pairs)
         case blocks.Callout(lines):
-            return "\n".join(textwrap.fill(line, _WIDTH) for line in lines)
+            return "\n".join(_text(blocks.Text(line)) for line in lines)
         case blocks.Notices(notices):
             return _labelled((each.level.title(), f"{each} [{each.code}]") for each in notices)
         case blocks.Columns(_, cells):
@@ -36,12 +36,15 @@ def _text(block: Block) -> str:
 
 
 def _labelled(pairs: Iterable[tuple[str, str]]) -> str:
+    pairs = list(pairs)
+    width = max((len(label) for label, _ in pairs), default=0) + 2
     return "\n".join(
         textwrap.fill(
             text,
-            _WIDTH,
-            initial_indent=f"{label:<{_LABEL_WIDTH}}",
-            subsequent_indent=" " * _LABEL_WIDTH,
+            TEXT_WIDTH,
+            break_on_hyphens=False,
+            initial_indent=f"{label:<{width}}",
+            subsequent_indent=" " * width,
         )
         for label, text in pairs
     )

@@ -34,8 +34,8 @@ def shift_cards(analysis: Analysis) -> list[Card]:
             TERMS["Domain AUC"],
         ),
         Card(
-            "Unfamiliar rows",
-            f"≈ {percent(analysis.assessment.unfamiliar_share, 0)}",
+            "Out-of-distribution rows",
+            f"≈ {percent(analysis.assessment.ood_share, 0)}",
             f"estimated, on {'features' if analysis.assessment.from_features else outputs}",
             "The share of target rows unlike the source rows, beyond the share of validation rows "
             "that are. They may be of a class that the model never saw.",

@@ -48,36 +48,15 @@ def method_table(analysis: Analysis, methods: Sequence[str] | None = None) -> Te
             "intervals, from the same resampled rows for every method. † may change predictions. "
             "Refit uses target labels, and is never measured on a row that it was fitted on. "
             "The oracle saw the labels: it is a bound, not a method.",
-            [_method_record(entry) for entry in comparison.entries],
+            [entry.record for entry in comparison.entries],
         )
     return TextTable(
         ["Method", "T", "λ", "Mean confidence", "Own estimate of accuracy", "Predictions changed"],
         [_belief_row(entry) for entry in comparison.entries],
         "Estimated, and not ranked: each method scores well on its own objective, so only labels "
         "can say which is right. † may change predictions.",
-        [_method_record(entry) for entry in comparison.entries],
+        [entry.record for entry in comparison.entries],
     )
-
-
-def _method_record(entry: Entry) -> dict[str, object]:
-    fitted = entry.calibrator
-    record: dict[str, object] = {
-        "method": fitted.method,
-        "basis": "measured" if entry.measures else "estimated",
-        "temperature": fitted.temperature_,
-        "lambda": fitted.lambda_,
-        "mean_confidence": entry.mean_confidence,
-        "predictions_changed": entry.changed_share,
-    }
-    intervals = dict(entry.intervals)
-    values = {name: getattr(entry.measures, name) for name in intervals}
-    if not entry.measures:
-        values = {"estimated_accuracy": fitted.estimated_accuracy_}
-        intervals = {name: span for name in values if (span := fitted.accuracy_interval_)}
-    for name, value in values.items():
-        low, high = intervals.get(name, (None, None))
-        record |= {name: value, f"{name}_low": low, f"{name}_high": high}
-    return record
 
 
 def _flagged(method: Method) -> str:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -10,6 +11,7 @@ from html import escape
 from transcal_core.base.spreadsheet import spreadsheet_safe
 from transcal_core.views.glossary import TERMS
 
+TEXT_WIDTH = 80
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -82,4 +84,4 @@ class TextTable:
         lines = [self.columns, *self.rows]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         body = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-        return "\n".join([*body, "", self.note]).strip()
+        return "\n".join([*body, "", textwrap.fill(self.note, TEXT_WIDTH)]).strip()

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from transcal_core.analysis.advice import TOO_FEW_ROWS
 from transcal_core.analysis.analysis import Analysis
-from transcal_core.analysis.exploration import weight_doubts
+from transcal_core.analysis.exploration import weight_warnings
 from transcal_core.analysis.shift_view import too_few_rows
 from transcal_core.estimation.accuracy.assessment import (
-    MIX_IN_DOUBT,
+    POSSIBLE_LABEL_SHIFT,
     TOO_MUCH_DISAGREEMENT,
 )
 from transcal_core.estimation.accuracy.estimates import ESTIMATORS, estimate
@@ -17,8 +17,8 @@ from transcal_core.views.formatting import basis_in_words, in_words, percent
 
 _SHIFTS = {
     "none": "No shift was found: the new data looks like the validation data.",
-    "class-mix": "The class mix has changed, but within each class the inputs look the same.",
-    "inputs": "The inputs have moved: class by class, the new data differs from the source.",
+    "class-mix": "The class mix has changed (label shift), but each class looks the same.",
+    "inputs": "The inputs have moved (covariate shift): each class looks different from before.",
 }
 _SLIGHT_SHIFTS = {
     "none": "The new data differs a little from the validation data.",
@@ -130,8 +130,8 @@ def on_shift(analysis: Analysis) -> str:
     fell = raw.metrics["accuracy"].interval[1] < raw.source_metrics["accuracy"].interval[0]
     if assessment.shift == "none" and not moved and fell and analysis.has_labels:
         return f"{shift} Yet accuracy has fallen, so the right answers may have changed."
-    if MIX_IN_DOUBT in assessment.notices:
-        return f"{shift} {MIX_IN_DOUBT.message}"
+    if POSSIBLE_LABEL_SHIFT in assessment.notices:
+        return f"{shift} {POSSIBLE_LABEL_SHIFT.message}"
     if assessment.shift != "inputs" and not moved and not analysis.problem.has_features:
         shift += (
             " This rests on the outputs alone, which can hide a shift that features would show."
@@ -143,8 +143,8 @@ def on_weights(analysis: Analysis) -> str:
     """Say whether the importance weights can be trusted."""
     weights = analysis.weights
     whose = "Your own importance weights" if weights.kind == "user" else "The importance weights"
-    if doubts := weight_doubts(analysis):
-        reasons = ", and ".join(_FAULTS.get(each.code, each.message) for each in doubts[:2])
+    if warnings := weight_warnings(analysis):
+        reasons = ", and ".join(_FAULTS.get(each.code, each.message) for each in warnings[:2])
         return f"{whose} cannot be trusted here: {reasons}."
     return (
         f"{whose} pass their checks: they rest on about {weights.effective_rows():,.0f} of "

@@ -151,7 +151,7 @@ def choice_controls(view: View, at: Position) -> None:
             now, seen = position(space), len(space.analysis().labelled_rows)
             space.change(adopted=(float(now.temperature), now.lambda_, seen), method="manual")
 
-    doubted = bool(exploration.weight_doubts(view.analysis))
+    unreliable = bool(exploration.weight_warnings(view.analysis))
     # The box has no limits of its own: with them, the browser would keep a bad T to itself, and
     # the button would adopt the previous one.
     typed = st.number_input(
@@ -174,7 +174,7 @@ def choice_controls(view: View, at: Position) -> None:
     )
     st.button(
         f"Adopt {choice_words(at.temperature, at.lambda_)}" if _is_valid(typed) else "Adopt",
-        type="secondary" if doubted else "primary",
+        type="secondary" if unreliable else "primary",
         key="adopt",
         on_click=adopt,
     )
@@ -187,7 +187,7 @@ def choice_controls(view: View, at: Position) -> None:
             st.markdown(
                 f":green[:material/check_circle:] **Adopted: {words}.** {used} as “Your choice”."
             )
-        elif doubted:
+        elif unreliable:
             st.markdown(
                 ":orange[:material/warning:] The importance weights fail, so this T is a guess."
             )

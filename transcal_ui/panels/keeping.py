@@ -4,7 +4,7 @@ import streamlit as st
 
 from transcal_ui import show
 from transcal_ui.panels.upload import drop_files
-from transcal_ui.shelf import keep_minutes
+from transcal_ui.uploads import keep_minutes
 from transcal_ui.workspace import Workspace
 
 

@@ -17,7 +17,7 @@ from transcal_core.views.blocks import Callout
 from transcal_ui import show
 from transcal_ui.panels import project_changes
 from transcal_ui.panels.project_forms import Said, attempt, form_key, show_outcome, uploads
-from transcal_ui.shelf import keep_minutes
+from transcal_ui.uploads import keep_minutes
 from transcal_ui.view import View
 from transcal_ui.workspace import Workspace
 

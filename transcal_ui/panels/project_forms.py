@@ -10,7 +10,7 @@ from transcal_core.base.notices import Notice
 from transcal_core.io.readers.sources import Upload
 from transcal_core.projects.project import Project
 from transcal_ui import show
-from transcal_ui.shelf import SHELF
+from transcal_ui.uploads import UPLOADS
 
 Said = tuple[list[str], Sequence[Notice]]
 _MOST_LINES = 8
@@ -42,5 +42,5 @@ def uploads(files: Sequence[Any] | None, project: Project) -> list[Upload]:
     if not files:
         raise InputError("Choose a file first, and wait until it has been sent.")
     if project.folder is None:
-        SHELF.check_room(sum(file.size for file in files))
+        UPLOADS.check_room(sum(file.size for file in files))
     return [Upload(file.name, file.getvalue()) for file in files]

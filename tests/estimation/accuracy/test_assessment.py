@@ -173,9 +173,7 @@ def test_row_chances_rank_rows_better_than_confidence(moved):
     assessment, _ = judge(moved)
     correct = moved.target_logits.argmax(axis=1) == moved.target_labels
     confidence = top_confidence(moved.target_logits, assessment.temperature)
-    assert np.mean((assessment.row_correctness - correct) ** 2) < np.mean(
-        (confidence - correct) ** 2
-    )
+    assert np.mean((assessment.p_correct - correct) ** 2) < np.mean((confidence - correct) ** 2)
 
 
 def test_labels_narrow_the_interval(moved):
@@ -255,7 +253,7 @@ def test_awkward_data_gives_finite_results(seed):
         low, high = assessment.interval
         assert 0 <= low <= assessment.accuracy <= high <= 1
         assert 0 < assessment.temperature < np.inf
-        assert assessment.row_correctness.mean() == pytest.approx(assessment.accuracy, abs=1e-6)
+        assert assessment.p_correct.mean() == pytest.approx(assessment.accuracy, abs=1e-6)
         assert all(0 <= estimate.value <= 1 for estimate in assessment.estimates)
         assert assessment.labels_needed <= len(data.target_logits)
         assert "nan" not in repr(verdict)

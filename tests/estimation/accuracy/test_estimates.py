@@ -103,7 +103,7 @@ def test_neighbours_agree_with_a_full_search_that_skips_the_row_itself(gaussian,
     nearest = np.sort(np.where(same, cosines, -2), axis=1)[:, -5:].mean(axis=1)
     scores, _ = neighbour_scores(problem, space)
     assert scores.vote == pytest.approx(vote[scores.rows])
-    assert 1 - np.exp(-2 * scores.closeness) == pytest.approx(nearest[scores.rows], abs=2e-4)
+    assert 1 - np.exp(-2 * scores.knn_score) == pytest.approx(nearest[scores.rows], abs=2e-4)
 
 
 def test_the_source_mix_drops_noise_and_keeps_real_imbalance():

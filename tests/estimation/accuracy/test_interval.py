@@ -64,7 +64,7 @@ def test_a_minority_of_an_unknown_class_is_reported_and_counted():
     strangers = arrays["target_labels"] == 6
     assessment, truth = assessed(arrays)
     assert assessment.shift == "inputs"
-    assert assessment.unfamiliar_share == pytest.approx(strangers.mean(), abs=0.03)
+    assert assessment.ood_share == pytest.approx(strangers.mean(), abs=0.03)
     assert assessment.interval[0] < truth < assessment.interval[1] < 0.97
     assert assessment.far[strangers].mean() > 0.8 > 0.1 > assessment.far[~strangers].mean()
 
@@ -100,9 +100,7 @@ def test_quiet_directions_expose_errors_that_the_head_hides():
     claimed = {each.name: each.value for each in assessment.estimates}["doc"]
     assert abs(assessment.accuracy - truth) < (claimed - truth) / 2
     wrong = arrays["target_logits"].argmax(axis=1) != arrays["target_labels"]
-    assert (
-        assessment.row_correctness[wrong].mean() < assessment.row_correctness[~wrong].mean() - 0.2
-    )
+    assert assessment.p_correct[wrong].mean() < assessment.p_correct[~wrong].mean() - 0.2
 
 
 @pytest.mark.parametrize("classes", [2, 6])

@@ -57,7 +57,7 @@ def _spellings(role: str) -> list[str]:
 
 
 class Roles:
-    """Answers from the user's mapping, and collects guesses and doubts."""
+    """Answers from the user's mapping, and collects guesses and ambiguities."""
 
     def __init__(self, assigned: Mapping[str, str] | None = None) -> None:
         self._assigned = {str(key): str(role) for key, role in (assigned or {}).items() if role}
@@ -65,7 +65,7 @@ class Roles:
         self._used: set[str] = set()
         self._offered: dict[str, Sequence[str]] = {}
         self.guesses: dict[str, RoleGuess] = {}
-        self._doubts: dict[str, tuple[str, tuple[Option, ...]]] = {}
+        self._ambiguities: dict[str, tuple[str, tuple[Option, ...]]] = {}
 
     def assigned(self, keys: Sequence[str], choices: Sequence[str]) -> str | None:
         """Return the user's role for the first of `keys` that has a fitting one."""
@@ -82,13 +82,13 @@ class Roles:
     def record(self, key: str, detail: str, role: str | None, choices: Sequence[str]) -> None:
         self.guesses[key] = RoleGuess(key, f"{key} ({detail})", role, tuple(choices))
 
-    def doubt(self, key: str, cause: str, guess: str | None, *options: Option) -> None:
+    def mark_ambiguous(self, key: str, cause: str, guess: str | None, *options: Option) -> None:
         """Mark a recorded guess as one that the user must confirm."""
         self.guesses[key] = replace(self.guesses[key], role=guess, ambiguous=True)
-        self._doubts.setdefault(key, (cause, options))
+        self._ambiguities.setdefault(key, (cause, options))
 
-    def refuse_doubts(self, stale: Sequence[str] = (), elsewhere: Collection[str] = ()) -> None:
-        """Raise for a role that was not used, or for the first doubt.
+    def refuse_ambiguous(self, stale: Sequence[str] = (), elsewhere: Collection[str] = ()) -> None:
+        """Raise for a role that was not used, or for the first ambiguity.
 
         Keys that start with one of `stale` belong to ignored files and need not be used, nor
         need those that name one of the columns in `elsewhere`, which other files have.
@@ -110,7 +110,7 @@ class Roles:
                     f"No file, array, column or split value is called {quoted(key)}. Give roles "
                     f"to {listed([*self.guesses, *elsewhere], 12)}."
                 )
-        for key, (cause, options) in self._doubts.items():
+        for key, (cause, options) in self._ambiguities.items():
             guess = self.guesses[key]
             option = role_option(key, guess.role)
             choices = "" if guess.role else f" The roles are {', '.join(guess.choices)}."

@@ -53,7 +53,7 @@ class Draft:
     """The schema's roles that hold for this table, by key in lower case."""
     chosen: set[str] = field(default_factory=set)
     """The keys of the groups whose role the user or the schema gave."""
-    doubts: dict[str, tuple[Any, ...]] = field(default_factory=dict)
+    ambiguities: dict[str, tuple[Any, ...]] = field(default_factory=dict)
     """By key: the cause, the role to advise if not the present one, and options that it names."""
     features: list[int] = field(default_factory=list)
     """The columns that the user listed as features, which may have another role too."""

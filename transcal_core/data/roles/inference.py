@@ -57,7 +57,7 @@ _LEAST_ROWS = 10
 
 
 def infer_roles(drafts: Sequence[Draft], schema: Schema) -> list[Notice]:
-    """Fill the `columns` of tables that are read together. Doubts go to their `Roles`."""
+    """Fill the `columns` of tables that are read together. Ambiguities go to their `Roles`."""
     for draft in drafts:
         draft.go_by_names(schema.roles)
     _share_labels(drafts)
@@ -75,7 +75,7 @@ def infer_roles(drafts: Sequence[Draft], schema: Schema) -> list[Notice]:
     _weigh_weak_labels(drafts, samples)
     _find_top_scores(drafts, samples)
     if not schema.score_kind_stated:
-        _doubt_high_scores(samples)
+        _ask_about_high_scores(samples)
     spellings = [_values(drafts, PREDICTIONS), schema.class_names, _values(drafts, "labels")]
     widen_top_scores(drafts, predicted_classes(spellings))
     notices: list[Notice] = []
@@ -98,7 +98,7 @@ def scores_in_frame(frame: Any, where: str, schema: Schema) -> UserArray | None:
     draft = Draft(unnest(frame_table(frame, where)), Roles())
     infer_roles([draft], replace(schema, features=()))
     scores = draft.columns.parts.get("logits")
-    if scores is None or scores.key in draft.doubts:
+    if scores is None or scores.key in draft.ambiguities:
         return None
     unchecked = scores.read(draft.table)
     # While the classes are unknown, a column called output or score may be one of them.
@@ -107,7 +107,7 @@ def scores_in_frame(frame: Any, where: str, schema: Schema) -> UserArray | None:
 
 
 def ask_for_labels(draft: Draft) -> None:
-    """Raise a doubt about a column that behaves as true labels do, whatever its name."""
+    """Ask the user about a column that behaves as true labels do, whatever its name."""
     sample, predicted = (
         ScoreSample.of(draft, _values([draft], PREDICTIONS)),
         draft.best(PREDICTIONS),
@@ -117,7 +117,7 @@ def ask_for_labels(draft: Draft) -> None:
     cause = f"{draft.table.where}: no column is named as the true labels; is {quoted(group.key)}?"
     if predicted:
         cause += f" {quoted(predicted.key)} is read as the predictions."
-    draft.roles.doubt(record(draft, group, "labels"), cause, "labels")
+    draft.roles.mark_ambiguous(record(draft, group, "labels"), cause, "labels")
 
 
 def _find_scores(drafts: Sequence[Draft], spellings: Sequence[Classes]) -> Samples:
@@ -201,7 +201,7 @@ def _find_unnamed(draft: Draft, classes: Classes) -> None:
     if not sure and role is None:
         columns = listed(draft.headers[at] for at in found.positions)
         cause = f"{draft.table.where}: no column is named as scores; are {columns}?"
-        draft.doubts[found.key] = cause, None
+        draft.ambiguities[found.key] = cause, None
 
 
 def _may_be_inputs(draft: Draft, scores: Group, classes: Classes) -> bool:
@@ -265,7 +265,7 @@ def _find_top_scores(drafts: Sequence[Draft], samples: Samples) -> None:
             draft.put(replace(scores, role=TOP_SCORE))
 
 
-def _doubt_high_scores(samples: Samples) -> None:
+def _ask_about_high_scores(samples: Samples) -> None:
     """Ask about a lone probability that is never below one half: it may be a confidence."""
     lone = {d: s for d, s in samples.items() if s.lone and s.kind == PROBABILITIES and not s.names}
     high = all(sample.shares[:, 1].min() >= 0.5 - 1e-9 for sample in lone.values())
@@ -283,7 +283,7 @@ def _doubt_high_scores(samples: Samples) -> None:
                 f"confidence in a predicted class. If so, name that class's column with {option}. "
                 "Or is it the probability of the second class?"
             )
-            draft.doubts[scores.key] = cause, PROBABILITIES, option
+            draft.ambiguities[scores.key] = cause, PROBABILITIES, option
 
 
 def _settle(draft: Draft) -> None:
@@ -304,4 +304,4 @@ def _settle(draft: Draft) -> None:
             tied = standing(rival) == standing(best) and not picked and kind != "ids"
             if tied or rival in picked:
                 pair = f"{quoted(best.key)} and {quoted(rival.key)}"
-                draft.doubts[rival.key] = f"{where}: {pair} could each be the {kind}.", None
+                draft.ambiguities[rival.key] = f"{where}: {pair} could each be the {kind}.", None

@@ -60,13 +60,13 @@ def finish(draft: Draft, spellings: Sequence[Collection[str]]) -> list[Notice]:
             found.roles[group.key] = role
         notices += _notices(draft, group)
         extras += role == EXTRA
-        listed_anyway = role != EXTRA or chosen or group.key in draft.doubts
+        listed_anyway = role != EXTRA or chosen or group.key in draft.ambiguities
         is_feature = role in (EXTRA, IGNORE) and group.positions[0] in features
         if (listed_anyway or extras <= _LISTED_EXTRAS) and not is_feature:
             record(draft, group, role)
-        if group.key in draft.doubts:
-            cause, guess, *options = draft.doubts[group.key]
-            draft.roles.doubt(draft.prefix + group.key, cause, guess or role, *options)
+        if group.key in draft.ambiguities:
+            cause, guess, *options = draft.ambiguities[group.key]
+            draft.roles.mark_ambiguous(draft.prefix + group.key, cause, guess or role, *options)
     return notices + _add_listed_features(draft)
 
 

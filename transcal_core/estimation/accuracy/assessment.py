@@ -10,7 +10,7 @@ import numpy as np
 
 from transcal_core.base.arrays import Bools, Floats, Ints
 from transcal_core.base.intervals import with_known_rows
-from transcal_core.base.memo import Memo, remembered
+from transcal_core.base.memo import Memo, cached_attribute
 from transcal_core.base.notices import Notice
 from transcal_core.base.threads import blas_threads_for
 from transcal_core.data import TargetLabels
@@ -29,7 +29,7 @@ from transcal_core.estimation.accuracy.label_free import (
     how_far_moved,
     may_be_self_trained,
 )
-from transcal_core.estimation.accuracy.rows import model_confidence, row_chances
+from transcal_core.estimation.accuracy.rows import estimate_p_correct, model_confidence
 from transcal_core.estimation.accuracy.shift_test import mix_changed
 from transcal_core.estimation.accuracy.two_classes import decision_chances
 from transcal_core.estimation.accuracy.with_labels import rows_needed, updated
@@ -48,7 +48,7 @@ _TOO_WIDE = 0.5
 _SETTLED_WIDTH = 0.25
 _NO_CHANGE = 0.01
 
-MIX_IN_DOUBT = Notice(
+POSSIBLE_LABEL_SHIFT = Notice(
     "class-mix-in-doubt",
     "The model favours some classes far more than it did on the source, which is largely read as "
     "error. If those classes really are more common now, the estimate is too low.",
@@ -72,9 +72,9 @@ class Assessment:
     """NaN for answers with one confidence, which no temperature can calibrate."""
     self_trained: bool
     """Whether the model was, or may have been, trained to be confident on the target rows."""
-    row_correctness: Floats
+    p_correct: Floats
     """The chance that each target prediction is right. Its mean is `accuracy`."""
-    unfamiliar_share: float
+    ood_share: float
     """The estimated share of target rows that are unlike any source row."""
     far: Bools
     """Whether each target row lies far from the source rows."""
@@ -86,10 +86,10 @@ class Assessment:
     labelled_rows: int = 0
     """How many target labels went into it."""
     known: Bools | None = None
-    """The rows whose `row_correctness` is their label's 0 or 1, if any."""
+    """The rows whose `p_correct` is their label's 0 or 1, if any."""
     lister: Callable[[], tuple[Estimate, ...]] = tuple
 
-    @remembered
+    @cached_attribute
     def estimates(self) -> tuple[Estimate, ...]:
         """Every label-free estimate. Those that are not in use are computed only now."""
         return self.lister()
@@ -97,8 +97,8 @@ class Assessment:
     def chances_at(self, accuracy: float, surest: float = SUREST) -> Floats:
         """Return each row's chance of being right, if the accuracy were this one."""
         if self.known is None:
-            return with_mean(self.row_correctness, accuracy, surest)
-        chances, unknown = self.row_correctness.copy(), ~self.known
+            return with_mean(self.p_correct, accuracy, surest)
+        chances, unknown = self.p_correct.copy(), ~self.known
         if unknown.any():
             rest = (accuracy * len(chances) - chances[self.known].sum()) / unknown.sum()
             chances[unknown] = with_mean(chances[unknown], min(max(rest, 0.0), 1.0), surest)
@@ -106,7 +106,7 @@ class Assessment:
 
     def counting(self, rows: Ints, right: Bools) -> "Assessment":
         """Return the assessment with these rows counted as they are, and the rest as estimated."""
-        chances, known = self.row_correctness.copy(), np.zeros(len(self.row_correctness), bool)
+        chances, known = self.p_correct.copy(), np.zeros(len(self.p_correct), bool)
         chances[rows], known[rows] = right, True
         value, unknown = float(chances.mean()), 1 - len(rows) / len(known)
         low, high = (value + unknown * (end - self.accuracy) for end in self.interval)
@@ -118,7 +118,7 @@ class Assessment:
             self,
             accuracy=accuracy,
             interval=interval,
-            row_correctness=chances,
+            p_correct=chances,
             labelled_rows=len(rows),
             known=known,
         )
@@ -140,7 +140,7 @@ class Assessment:
     @property
     def labels_needed(self) -> int:
         """How many random labels, in all, would settle the accuracy."""
-        return rows_needed(self.interval, len(self.row_correctness))
+        return rows_needed(self.interval, len(self.p_correct))
 
 
 def assess(problem: Problem, options: Options, sample: TargetLabels | None = None) -> Assessment:
@@ -176,7 +176,7 @@ def _assess(problem: Problem, options: Options, sample: TargetLabels | None) -> 
     notices = problem.source_notices + evidence.notices
     if moved and not (stated or labelled or answers):
         lost = target_confidence(problem).mean() - balanced_confidence(problem, options).mean()
-        notices += (MIX_IN_DOUBT,) if lost > TOO_MUCH_DISAGREEMENT else ()
+        notices += (POSSIBLE_LABEL_SHIFT,) if lost > TOO_MUCH_DISAGREEMENT else ()
     return Assessment(
         accuracy=found.accuracy,
         interval=found.interval,
@@ -185,8 +185,8 @@ def _assess(problem: Problem, options: Options, sample: TargetLabels | None) -> 
         disagreement=found.span,
         temperature=temperature,
         self_trained=may_be_self_trained(problem, options),
-        row_correctness=chances,
-        unfamiliar_share=evidence.unfamiliar_share,
+        p_correct=chances,
+        ood_share=evidence.ood_share,
         far=evidence.far,
         disputed=evidence.disputed,
         from_features=evidence.from_features,
@@ -212,9 +212,9 @@ def _accuracy_and_chances(
         # The same chances give precision and recall, so that all the metrics agree.
         right, (accuracy, interval) = decision_chances(problem, options, predictions, sample)
         found = Combined(accuracy, interval, frozenset({"score-curve"}), 0.0)
-        return found, row_chances(problem, options, right, accuracy)
+        return found, estimate_p_correct(problem, options, right, accuracy)
     found, confidence = combine(problem, options), model_confidence(problem, options)
-    chances = row_chances(problem, options, confidence, found.accuracy)
+    chances = estimate_p_correct(problem, options, confidence, found.accuracy)
     if not sample:
         return found, chances
     hits = predictions[sample.rows] == sample.labels

@@ -13,7 +13,7 @@ from transcal_core.estimation.problem import Problem
 
 SUREST = 1e-3
 # Mean confidence may depart this far from the estimated accuracy, in steps of one point.
-REACH = 8
+SEARCHED_POINTS = 8
 # A correction of this many standard errors of the accuracy is halved.
 CAUTION = 0.5
 
@@ -39,7 +39,7 @@ def best_temperature(problem: Problem, chances: Floats, interval: tuple[float, f
     """
     announce("Choosing the temperature")
     # Nearest first, so that a tie goes to matching the means.
-    steps = sorted(range(-REACH, REACH + 1), key=abs)
+    steps = sorted(range(-SEARCHED_POINTS, SEARCHED_POINTS + 1), key=abs)
     means = np.clip(chances.mean() + np.array(steps) / 100, *interval)
     temperatures = problem.temperatures_for(np.array(list(dict.fromkeys(means))))
     rows = fitting_rows(problem)

@@ -41,7 +41,7 @@ def estimate_ece(
 ) -> tuple[float, tuple[float, float]]:
     """Return the ECE that labels are expected to show in these bins, and its range.
 
-    The expectation is over the doubt about accuracy, so no calibrator is promised an ECE near 0.
+    The expectation is over the uncertainty of accuracy, so no calibrator is promised an ECE near 0.
     """
     counts, unknown, (accuracy, worst, best) = _bin_accuracies(confidence, assessment, edges)
     rows, shares = np.maximum(counts, 1), counts / len(confidence)
@@ -67,7 +67,7 @@ def _bin_accuracies(
     counts, unknown = np.bincount(index, minlength=bins), np.ones(bins)
     if assessment.known is not None:
         unknown -= np.bincount(index, assessment.known, bins) / np.maximum(counts, 1)
-    cases = [assessment.row_correctness, *map(assessment.chances_at, assessment.interval)]
+    cases = [assessment.p_correct, *map(assessment.chances_at, assessment.interval)]
     sums = [np.bincount(index, case, bins) for case in cases]
     return counts, unknown, [np.clip(total / np.maximum(counts, 1), 0.0, 1.0) for total in sums]
 

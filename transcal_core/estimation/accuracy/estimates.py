@@ -11,7 +11,7 @@ from transcal_core.estimation.accuracy.balanced import balanced_chances
 from transcal_core.estimation.accuracy.class_mix import source_mix, stated_mix
 from transcal_core.estimation.accuracy.cot import cot_accuracy
 from transcal_core.estimation.accuracy.doc import doc_accuracy
-from transcal_core.estimation.accuracy.evidence import gather_evidence, second_opinion
+from transcal_core.estimation.accuracy.evidence import gather_evidence, probe_results
 from transcal_core.estimation.accuracy.two_classes import score_curve_accuracy
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
@@ -43,7 +43,7 @@ def probe_chances(problem: Problem, options: Options) -> Floats:
     mix = _mix(problem, options)
     return problem.once(
         ("balanced-probe", mix.tobytes()),
-        lambda: balanced_chances(problem, second_opinion(problem).probe_logits, 1.0, mix),
+        lambda: balanced_chances(problem, probe_results(problem).probe_logits, 1.0, mix),
     )
 
 
@@ -81,12 +81,12 @@ ESTIMATORS = {
     "clusters": Estimator(
         "Clusters",
         "How often the model agrees with the groups that the new rows form.",
-        lambda problem, _: float(second_opinion(problem).cluster_chances.mean()),
+        lambda problem, _: float(probe_results(problem).cluster_chances.mean()),
     ),
-    "closeness": Estimator(
-        "Closeness",
+    "knn-distance": Estimator(
+        "Distance to neighbours",
         "The share of new rows that lie close to source rows of their predicted class.",
-        lambda problem, _: gather_evidence(problem).closeness_accuracy,
+        lambda problem, _: gather_evidence(problem).knn_accuracy,
     ),
     "probe": Estimator(
         "Second classifier",
@@ -139,6 +139,6 @@ def list_estimates(
 def _applies(name: str, problem: Problem) -> bool:
     if not problem.data.has_answers:
         return name != "answer-mix" and (name != "score-curve" or problem.data.n_classes == 2)
-    if name in ("vote", "clusters", "closeness"):
+    if name in ("vote", "clusters", "knn-distance"):
         return gather_evidence(problem).from_features
     return name in ("doc", "atc") or (name == "answer-mix" and not problem.data.schema.open_answers)

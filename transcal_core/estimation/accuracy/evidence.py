@@ -12,9 +12,9 @@ from transcal_core.estimation.accuracy.probe import WEAKEST, moved_logits, probe
 from transcal_core.estimation.accuracy.sampling import fitting_rows, sampling_notices
 from transcal_core.estimation.accuracy.shift_test import (
     linear_auc,
+    ood_share,
     share_moved,
     sureness_auc,
-    unfamiliar_share,
 )
 from transcal_core.estimation.accuracy.space import (
     Space,
@@ -65,14 +65,14 @@ class Evidence:
     """The share of the logits' variance that the features in use explain; 0 if none are."""
     all_moved: float
     """0 if the domains cannot be told apart within a predicted class, 1 if they clearly can."""
-    unfamiliar_share: float
+    ood_share: float
     classes_cluster: bool
     """Whether the features are the last layer's, and clusters in them find the source's classes."""
     val_neighbours: NeighbourScores
     vote: Floats
-    closeness: Floats
+    knn_score: Floats
     vote_accuracy: float
-    closeness_accuracy: float
+    knn_accuracy: float
     far: Bools
     disputed: Bools
     notices: tuple[Notice, ...]
@@ -83,7 +83,7 @@ class Evidence:
 
 
 @dataclass(frozen=True, eq=False)
-class SecondOpinion:
+class ProbeResults:
     """What a second classifier, and the clusters that grow from it, make of the target rows."""
 
     probe_logits: Floats
@@ -95,10 +95,10 @@ def gather_evidence(problem: Problem) -> Evidence:
     return problem.once("evidence", lambda: _gather(problem))
 
 
-def second_opinion(problem: Problem) -> SecondOpinion:
-    """Return the second opinion, computed once a problem."""
+def probe_results(problem: Problem) -> ProbeResults:
+    """Return the results of the second classifier, computed once a problem."""
     place = feature_space if gather_evidence(problem).from_features else logit_space
-    return problem.once("second-opinion", lambda: _ask(problem, place(problem)))
+    return problem.once("probe", lambda: _fit_probe(problem, place(problem)))
 
 
 def _gather(problem: Problem) -> Evidence:
@@ -118,7 +118,7 @@ def _gather(problem: Problem) -> Evidence:
         notices += (_FROM_ANSWERS if answers else _WEAK_FEATURES if features else _NO_FEATURES,)
     if space.target.shape[1] > 1 and not (answers and probe is None):
         # Now, while the rows are at hand. One binary score seldom needs it.
-        problem.once("second-opinion", lambda: _ask(problem, space, probe))
+        problem.once("probe", lambda: _fit_probe(problem, space, probe))
 
     val, target = neighbour_scores(problem, space)
     # A shift counts wherever it shows: in features too weak to use, or in the logits alone.
@@ -133,14 +133,14 @@ def _gather(problem: Problem) -> Evidence:
         inputs=inputs,
         explained=explained,
         all_moved=moved,
-        unfamiliar_share=unfamiliar_share(problem, val, target),
+        ood_share=ood_share(problem, val, target),
         classes_cluster=inputs == "last-layer" and _classes_cluster(problem, space),
         val_neighbours=val,
         vote=target.vote,
-        closeness=target.closeness,
+        knn_score=target.knn_score,
         vote_accuracy=accuracy * float(target.vote.mean()) / usual_vote,
-        closeness_accuracy=float(above_cut(val.closeness, accuracy, target.closeness).mean()),
-        far=target.closeness < np.quantile(val.closeness, _FAR),
+        knn_accuracy=float(above_cut(val.knn_score, accuracy, target.knn_score).mean()),
+        far=target.knn_score < np.quantile(val.knn_score, _FAR),
         disputed=target.vote < usual_vote / 2,
         notices=notices,
     )
@@ -156,12 +156,12 @@ def _classes_cluster(problem: Problem, space: Space) -> bool:
     return bool(right.mean() >= WEAKEST * problem.source_accuracy)
 
 
-def _ask(problem: Problem, space: Space, probe: Floats | None = None) -> SecondOpinion:
+def _fit_probe(problem: Problem, space: Space, probe: Floats | None = None) -> ProbeResults:
     if probe is None:
         probe = probe_logits(problem, space)
     if probe is None:
         probe = moved_logits(problem)
     rows = fitting_rows(problem)
-    return SecondOpinion(
+    return ProbeResults(
         probe, cluster_chances(space.target, probe, problem.target_predictions, rows)
     )

@@ -9,7 +9,7 @@ from transcal_core.estimation.accuracy.class_mix import stated_mix
 from transcal_core.estimation.accuracy.doc import doc_accuracy
 from transcal_core.estimation.accuracy.estimates import estimate
 from transcal_core.estimation.accuracy.evidence import gather_evidence
-from transcal_core.estimation.accuracy.shift_test import share_unfamiliar
+from transcal_core.estimation.accuracy.shift_test import ood_blend
 from transcal_core.estimation.answer_curve import is_class
 from transcal_core.estimation.options import Options
 from transcal_core.estimation.problem import Problem
@@ -37,7 +37,7 @@ class Combined:
 def how_far_moved(problem: Problem) -> float:
     """Return 0 for inputs that stayed, 1 if all or a minority of them moved, or a blend."""
     evidence = gather_evidence(problem)
-    return max(evidence.all_moved, share_unfamiliar(evidence.unfamiliar_share))
+    return max(evidence.all_moved, ood_blend(evidence.ood_share))
 
 
 def may_be_self_trained(problem: Problem, options: Options) -> bool:

@@ -28,7 +28,7 @@ class NeighbourScores:
 
     rows: Ints
     """Sorted positions in the split."""
-    closeness: Floats
+    knn_score: Floats
     """Minus the log of the distance to the nearest source rows of the predicted class."""
     vote: Floats
     """The share of the nearest source rows, of any class, that have the predicted class."""
@@ -150,15 +150,15 @@ def _along_a_line(
         own = own_class >= 0
     everyone = np.sort(known)
     gaps = _nearest_gaps(everyone, asked, VOTERS, own)
-    reach = np.where(np.isfinite(gaps), gaps, 0.0).max(axis=1) + 1e-9
+    radius = np.where(np.isfinite(gaps), gaps, 0.0).max(axis=1) + 1e-9
     cosine, vote = np.empty(len(asked)), np.empty(len(asked))
     for name in np.unique(rows.predicted):
         these, same = rows.predicted == name, np.sort(known[starts[name] : starts[name + 1]])
         among = own_class[these] == name
-        vote[these] = _count_within(same, asked[these], reach[these]) - among
+        vote[these] = _count_within(same, asked[these], radius[these]) - among
         gaps = _nearest_gaps(same, asked[these], NEAREST, among)
         cosine[these] = _mean_found(np.where(np.isfinite(gaps), np.cos(gaps.clip(max=4)), -np.inf))
-    return cosine, vote / np.maximum(_count_within(everyone, asked, reach) - own, 1)
+    return cosine, vote / np.maximum(_count_within(everyone, asked, radius) - own, 1)
 
 
 def _nearest_gaps(line: Floats, points: Floats, count: int, on_line: Bools) -> Floats:
@@ -169,8 +169,8 @@ def _nearest_gaps(line: Floats, points: Floats, count: int, on_line: Bools) -> F
     return np.where(on_line[:, None], gaps[:, 1 : count + 1], gaps[:, :count])
 
 
-def _count_within(line: Floats, points: Floats, reach: Floats) -> Ints:
-    return np.searchsorted(line, points + reach, "right") - np.searchsorted(line, points - reach)
+def _count_within(line: Floats, points: Floats, radius: Floats) -> Ints:
+    return np.searchsorted(line, points + radius, "right") - np.searchsorted(line, points - radius)
 
 
 def _largest(values: Floats, count: int) -> Floats:

@@ -8,7 +8,7 @@ from transcal_core.estimation.accuracy.chances import with_mean
 from transcal_core.estimation.accuracy.class_mix import stated_mix
 from transcal_core.estimation.accuracy.doc import target_confidence
 from transcal_core.estimation.accuracy.estimates import balanced_confidence, probe_chances
-from transcal_core.estimation.accuracy.evidence import gather_evidence, second_opinion
+from transcal_core.estimation.accuracy.evidence import gather_evidence, probe_results
 from transcal_core.estimation.accuracy.label_free import how_far_moved
 from transcal_core.estimation.accuracy.neighbours import VOTERS
 from transcal_core.estimation.options import Options
@@ -22,8 +22,8 @@ _PRIOR_MEAN, _PRIOR_DEVIATION = np.array([0.0, 1.0, 0.0]), 0.3
 def row_signal(name: str, problem: Problem, options: Options, confidence: Floats) -> Floats:
     """Return one of `ROW_SIGNALS` for each target row: log-odds, or a standard score."""
     evidence = gather_evidence(problem)
-    if name == "closeness":
-        centred: Floats = evidence.closeness - evidence.closeness.mean()
+    if name == "knn-distance":
+        centred: Floats = evidence.knn_score - evidence.knn_score.mean()
         return centred / (float(centred.std()) + 1e-6)
     if name == "confidence":
         return _log_odds(confidence, 1e-3)
@@ -31,7 +31,7 @@ def row_signal(name: str, problem: Problem, options: Options, confidence: Floats
         return _vote_log_odds(evidence.vote)
     if name == "probe":
         return _log_odds(probe_chances(problem, options), 0.01)
-    return _log_odds(second_opinion(problem).cluster_chances, 0.01)
+    return _log_odds(probe_results(problem).cluster_chances, 0.01)
 
 
 def model_confidence(problem: Problem, options: Options) -> Floats:
@@ -41,7 +41,9 @@ def model_confidence(problem: Problem, options: Options) -> Floats:
     return balanced_confidence(problem, options)
 
 
-def row_chances(problem: Problem, options: Options, confidence: Floats, accuracy: float) -> Floats:
+def estimate_p_correct(
+    problem: Problem, options: Options, confidence: Floats, accuracy: float
+) -> Floats:
     """Return chances that average `accuracy`."""
     evidence = gather_evidence(problem)
     if not evidence.from_features and (problem.data.n_classes == 2 or problem.data.has_answers):

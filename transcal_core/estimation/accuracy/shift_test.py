@@ -13,7 +13,7 @@ from transcal_core.estimation.problem import Problem
 
 # Between these AUCs the estimates for moved inputs take over from the model's own confidence.
 STILL, MOVED = 0.6, 0.7
-# The same for the share of unfamiliar rows.
+# The same for the share of out-of-distribution (OOD) rows.
 _FEW, _MANY = 0.05, 0.12
 _TAIL = 0.1
 _SIGNIFICANCE = 0.01
@@ -46,24 +46,24 @@ def sureness_auc(problem: Problem, val_rows: Ints) -> float:
     return domain_auc(DomainScores(val, target_confidence(problem)[rows], True), *weights)
 
 
-def unfamiliar_share(problem: Problem, val: NeighbourScores, target: NeighbourScores) -> float:
+def ood_share(problem: Problem, val: NeighbourScores, target: NeighbourScores) -> float:
     """Estimate the share of target rows unlike any source row; 0 if chance explains them.
 
-    A tenth of familiar rows lie beyond the validation rows' tenth percentile of closeness, and
-    unfamiliar rows are taken to lie there too. An AUC hardly notices such a minority.
+    A tenth of ordinary rows are farther from their neighbours than nine in ten validation rows, and
+    OOD rows are taken to lie there too. An AUC hardly notices such a minority.
     """
     said, classes = problem.val_predictions[val.rows], problem.data.n_classes
     # Validation rows are weighted to the target's predictions: some classes are looser than others.
     wanted = np.bincount(problem.target_predictions, minlength=classes)
     weights = wanted[said] / np.bincount(said)[said] + 1e-9
-    cut = np.quantile(val.closeness, _TAIL, weights=weights, method="inverted_cdf")
-    excess = float(np.mean(target.closeness < cut)) - _TAIL
+    cut = np.quantile(val.knn_score, _TAIL, weights=weights, method="inverted_cdf")
+    excess = float(np.mean(target.knn_score < cut)) - _TAIL
     noise = np.square(weights).sum() / weights.sum() ** 2 + 1 / len(target.rows)
     return excess / (1 - _TAIL) if excess > 2.5 * np.sqrt(_TAIL * (1 - _TAIL) * noise) else 0.0
 
 
-def share_unfamiliar(share: float) -> float:
-    """Return 0 for too few unfamiliar rows to act on, 1 for enough, and a blend between."""
+def ood_blend(share: float) -> float:
+    """Return 0 for too few OOD rows to act on, 1 for enough, and a blend between."""
     return min(max((share - _FEW) / (_MANY - _FEW), 0.0), 1.0)
 
 

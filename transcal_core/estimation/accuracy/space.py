@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from transcal_core.base.arrays import Floats, Ints, first_copies, sample_rows
-from transcal_core.base.memo import remembered
+from transcal_core.base.memo import cached_attribute
 from transcal_core.estimation.accuracy.probabilities import scaled_gaps
 from transcal_core.estimation.accuracy.sampling import most_rows
 from transcal_core.estimation.problem import Problem
@@ -26,7 +26,7 @@ class Space:
     """The positions of `val` in the validation split."""
     target: Floats
 
-    @remembered
+    @cached_attribute
     def first_copies(self) -> Ints:
         """For each reference row, the position of the first of its repeats."""
         return first_copies(self.reference, self.target)

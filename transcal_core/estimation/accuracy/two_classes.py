@@ -29,12 +29,12 @@ def chances_of_positive(
     positive = int(options.positive_position(problem.data.class_names) == 1)
     mix, evidence = stated_mix(problem, options.class_mix), gather_evidence(problem)
     rate = None if mix is None else float(mix[positive])
-    moved, unfamiliar = evidence.all_moved, evidence.unfamiliar_share
+    moved, ood = evidence.all_moved, evidence.ood_share
     tuning = options.tuning.binary
     found = problem.once(
         ("positive-chances", positive, rate, tuning),
         lambda: positive_chances(
-            problem, positive, moved, unfamiliar, evidence.from_features, rate, tuning
+            problem, positive, moved, ood, evidence.from_features, rate, tuning
         ),
     )
     if not sample:

@@ -9,7 +9,7 @@ from transcal_core.base.intervals import Estimated, Z, with_sample
 
 _FEWEST_FOR_REGRESSION = 20
 # A sample should pin accuracy to this much either way, nine times in ten.
-_WANTED_REACH = 0.08
+_WANTED_HALF_WIDTH = 0.08
 _FEWEST_TO_LABEL = 30
 
 
@@ -21,7 +21,7 @@ def updated(blind: Estimated, chances: Floats, rows: Ints, right: Bools) -> Esti
 def rows_needed(interval: tuple[float, float], available: int) -> int:
     """Return a round number of labels that settles any accuracy within the interval."""
     hardest = min(max(0.5, interval[0]), interval[1])
-    rows = hardest * (1 - hardest) * (Z / _WANTED_REACH) ** 2
+    rows = hardest * (1 - hardest) * (Z / _WANTED_HALF_WIDTH) ** 2
     return min(max(10 * math.ceil(rows / 10), _FEWEST_TO_LABEL), available)
 
 

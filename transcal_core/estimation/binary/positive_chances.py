@@ -8,7 +8,7 @@ import scipy
 from transcal_core.base.arrays import Bools, Floats, Ints, sample_rows
 from transcal_core.base.confusion import margins, roc_auc
 from transcal_core.base.logistic import fit_logistic, logit, sigmoid
-from transcal_core.base.memo import Memo, remembered
+from transcal_core.base.memo import Memo, cached_attribute
 from transcal_core.estimation.binary.label_shift import rate_under_label_shift
 from transcal_core.estimation.binary.source_curve import SourceCurve, smoothed_rate
 from transcal_core.estimation.problem import Problem
@@ -19,12 +19,12 @@ _DRAWS, _LEVELS = 400, 32
 _TELLING_AUC = 0.8
 # A spread this much wider is usual when harder or easier rows arrive.
 _HARMLESS_WIDENING = 0.05
-# The answers can drift while the inputs stay, so this share of the doubt always applies.
-_LEAST_DOUBT = 0.5
+# The answers can drift while the inputs stay, so this share of the deviation always applies.
+_LEAST_SD_SHARE = 0.5
 # A model stops ranking far more often than it ranks backward: this allows a ROC AUC of 0.44.
 _MOST_REVERSED = 0.2
 # The standard deviation in log-odds of a stated rate, which is seldom exact.
-_STATED_DOUBT = 0.05
+_STATED_SD = 0.05
 # The prior is a mixture, so that labels can overrule it: (weight, factor on its covariance).
 _PRIOR_MIXTURE = ((0.8, 1.0), (0.2, 9.0))
 
@@ -35,9 +35,9 @@ class BinaryTuning:
 
     spread_power: float
     """Log-odds shrink by the ratio of their validation spread to their target spread, to this."""
-    unfamiliar_weight: float
-    """They also shrink by exp(−this × the share of unfamiliar rows)."""
-    doubt: float
+    ood_weight: float
+    """They also shrink by exp(−this × the share of out-of-distribution rows)."""
+    prior_sd: float
     """The standard deviation of the log-odds' level and slope, once the inputs have moved."""
 
 
@@ -74,14 +74,14 @@ class PositiveChances:
     """1 or 0 for the rows whose label is counted as it is, and NaN for the others."""
     once: Memo = field(default_factory=lambda: Memo(8))
 
-    @remembered
+    @cached_attribute
     def chances(self) -> Floats:
         chances = sigmoid(self.line[0] + self.line[1] * self.centred)
         return (
             chances if self.known is None else np.where(np.isnan(self.known), chances, self.known)
         )
 
-    @remembered
+    @cached_attribute
     def _levels(self) -> Ints:
         edges = np.linspace(self.centred.min(), self.centred.max(), _LEVELS + 1)[1:-1]
         return np.searchsorted(edges, self.centred)
@@ -140,7 +140,7 @@ def positive_chances(
     problem: Problem,
     positive: int,
     moved: float,
-    unfamiliar_share: float,
+    ood_share: float,
     from_features: bool,
     stated_rate: float | None = None,
     tuning: BinaryTuning = BINARY_TUNING,
@@ -169,7 +169,7 @@ def positive_chances(
 
     # A change of rate widens the spread for a good reason, so compare at the same rate.
     ratio = _spread_ratio(val, is_positive, source_rate if rate is None else rate, target)
-    slope = ratio**tuning.spread_power * np.exp(-tuning.unfamiliar_weight * unfamiliar_share)
+    slope = ratio**tuning.spread_power * np.exp(-tuning.ood_weight * ood_share)
     implied = logit(float(sigmoid(target).mean()))
     level = logit(source_rate) + slope**2 * (implied - logit(source_rate))
     if rate is not None:
@@ -179,19 +179,19 @@ def positive_chances(
     # Turning the line about its most uncertain rows leaves the positive rate nearly as it is.
     centre = float(np.average(target, weights=_variances(offset + slope * target)))
     # Scores alone can hide inputs that moved.
-    doubt = tuning.doubt * (max(moved, _LEAST_DOUBT) if from_features else 1.0)
+    prior_sd = tuning.prior_sd * (max(moved, _LEAST_SD_SHARE) if from_features else 1.0)
     # A sharp model errs more in the level of its log-odds, and a weak one in their slope.
     sharpness = max(float(val.std()), 0.25)
-    # Each departure from the validation curve may be a mistake, so half of it adds to the doubt.
-    offset_variance = doubt**2 * sharpness + ((implied - level) / 2) ** 2
+    # Each departure from the validation curve may be a mistake, so half of it counts as error.
+    offset_variance = prior_sd**2 * sharpness + ((implied - level) / 2) ** 2
     if rate is None and explaining is not None and from_features:
         offset_variance += ((logit(explaining) - level) / 2) ** 2
-    slope_variance = doubt**2 / sharpness + ((1 - slope) / 2) ** 2
+    slope_variance = prior_sd**2 / sharpness + ((1 - slope) / 2) ** 2
     design = np.column_stack([np.ones(len(val)), val - centre])
     sampling = np.linalg.inv((design.T * _variances(val)) @ design + np.eye(2))
     covariance = sampling + np.diag([offset_variance, slope_variance])
     if stated_rate is not None:
-        covariance = np.diag([_STATED_DOUBT**2, covariance[1, 1]])
+        covariance = np.diag([_STATED_SD**2, covariance[1, 1]])
     return PositiveChances(
         every_target - centre, np.array([offset + slope * centre, slope]), covariance
     )

@@ -38,7 +38,7 @@ def _in_file_order(pieces: Iterable[Piece]) -> list[Piece]:
 
 
 def find_pieces(claims: list[Claim], roles: Roles) -> dict[str, list[Piece]]:
-    """List the pieces of each `<split>_<kind>`, and doubt any that two sources both give."""
+    """List the pieces of each `<split>_<kind>`, and ask about any that two sources give."""
     slots: dict[str, list[Piece]] = {}
     for claim in claims:
         for part in claim.parts:
@@ -61,20 +61,20 @@ def find_pieces(claims: list[Claim], roles: Roles) -> dict[str, list[Piece]]:
 
 
 def _continues(claim: Claim, first: Piece, part: Part, roles: Roles) -> bool:
-    """Say whether the user has made a file further rows of another; if not, doubt it."""
+    """Say whether the user has made a file further rows of another; if not, ask."""
     bundle, (other, rival, _), slot = claim.bundle, first, f"{claim.split}_{part.kind}"
     if other is bundle:
-        roles.doubt(part.key, f"Both {rival.key} and {part.key} give {slot}.", IGNORE)
+        roles.mark_ambiguous(part.key, f"Both {rival.key} and {part.key} give {slot}.", IGNORE)
         return False
     cause = f"Both {other.key} and {bundle.key} give {slot}."
     if not _has_other_rows(bundle, other):
-        roles.doubt(bundle.key, cause, IGNORE)
+        roles.mark_ambiguous(bundle.key, cause, IGNORE)
         return False
     role = MIXED if claim.rows is not None else claim.split
     if roles.assigned([bundle.key], [str(role)]) or (bundle.chosen and role != MIXED):
         return True
     cause += f" With the role {role}, the second adds its rows; with ignore, it is left out."
-    roles.doubt(bundle.key, cause, role)
+    roles.mark_ambiguous(bundle.key, cause, role)
     return False
 
 

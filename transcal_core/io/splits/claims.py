@@ -215,7 +215,7 @@ def claim_rows(
             if part.kind is None and (loose or not any(c.bundle is bundle for c in claims)):
                 cause = f"Nothing in the name {quoted(part.key)} says what it holds."
                 if not any(claim.split == TARGET for claim in claims) or part.split:
-                    roles.doubt(part.key, cause, None)
+                    roles.mark_ambiguous(part.key, cause, None)
             if part.kind in (None, IGNORE) and not part.chosen:
                 bundle.unused.append(part.key)
     for claim in claims:
@@ -225,5 +225,7 @@ def claim_rows(
         harmless = only == TARGET and claim.split == VAL and any(c.split == TARGET for c in claims)
         if claim.doubt and claim.key in roles.guesses and not (harmless and claim.rows is None):
             unknown = claim.split is None
-            roles.doubt(claim.key, claim.doubt, None if unknown else roles.guesses[claim.key].role)
+            roles.mark_ambiguous(
+                claim.key, claim.doubt, None if unknown else roles.guesses[claim.key].role
+            )
     return [claim for claim in claims if claim.split not in (None, IGNORE)]

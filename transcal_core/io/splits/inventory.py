@@ -100,8 +100,8 @@ class Inventory:
         return {key: role for draft in drafts for key, role in draft.columns.roles.items()}
 
     def require(self, elsewhere: Collection[str] = ()) -> None:
-        """Raise for a doubt, or for what is missing. `elsewhere` are other files' columns."""
-        self.roles.refuse_doubts(self._ignored, elsewhere)
+        """Raise for what is ambiguous or missing. `elsewhere` are other files' columns."""
+        self.roles.refuse_ambiguous(self._ignored, elsewhere)
         for slot in _WANTED:
             if slot.startswith(self.only or "") and slot not in self.slots:
                 unused = [key for bundle in self.bundles for key in bundle.unused]

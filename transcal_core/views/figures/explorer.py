@@ -109,7 +109,7 @@ def _heights(counts: Ints) -> Spec:
 
 def _frame(frame: Frame, row: Floats, errors: TradeOff, index: int, axis: Floats) -> Spec:
     estimates = percent(min(max(frame.raw_accuracy, 0.0), 1.0)), percent(frame.weighted_ece)
-    accuracy, weighted_ece = ("Unreliable",) * 2 if errors.doubts else estimates
+    accuracy, weighted_ece = ("Unreliable",) * 2 if errors.warnings else estimates
     texts = [number(frame.temperature), accuracy, f"{frame.effective_rows:,.0f}", weighted_ece]
     diagram = [_points(frame.weighted)]
     if frame.measured is not None and frame.true_ece is not None:

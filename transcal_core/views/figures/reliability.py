@@ -5,23 +5,9 @@ import plotly.graph_objects as go
 
 from transcal_core.base.reliability import Diagram
 from transcal_core.views.figures import style
-from transcal_core.views.figures.binary import positive_figure
 from transcal_core.views.figures.style import Spec
 
 _TIGHT = {"l": 42, "r": 18, "t": 6, "b": 24}
-
-
-def plot_diagram(diagram: Diagram) -> go.Figure:
-    """Draw the result of `analysis.diagram()` over the histogram of its confidences.
-
-    >>> from transcal_core import analyse, demos, plot_diagram
-    >>> analysis = analyse(demos.load_demo("digits-tilt-30"))
-    >>> plot_diagram(analysis.diagram(calibrated=True)).layout.yaxis.title.text
-    'Accuracy, measured'
-    """
-    draw = reliability_figure if diagram.positive_class is None else positive_figure
-    # Unlike the dashboard's, this figure checks what the caller goes on to change in it.
-    return go.Figure(draw(diagram).to_dict())
 
 
 def reliability_figure(

@@ -16,7 +16,7 @@ from transcal_core.methods.table import title_of
 from transcal_core.projects.from_data import timeline
 from transcal_core.projects.project import Project
 from transcal_core.views.blocks import Block, Notices, Points, Text, caption
-from transcal_core.views.exploration import doubts_note, valley_note, variates_note
+from transcal_core.views.exploration import valley_note, variates_note, warnings_note
 from transcal_core.views.figures.explorer import explorer_data
 from transcal_core.views.glossary import TERMS
 from transcal_core.views.report.document import as_html, page, section, slider, tag
@@ -103,7 +103,7 @@ def _surface(analysis: Analysis) -> str:
     frames = exploration.frames(analysis, "one-bin", BOTH, None)
     data = explorer_data(exploration.landscape(analysis), frames, exploration.trade_off(analysis))
     start = exploration.valley_of(analysis).chosen
-    notes = f"{doubts_note(analysis)} {variates_note(analysis, start)}".strip()
+    notes = f"{warnings_note(analysis)} {variates_note(analysis, start)}".strip()
     content = [Text(valley_note(analysis)), caption(notes)]
     return section("TransCal's estimate over T and λ", content, slider(data, start))
 

@@ -18,7 +18,7 @@ _environment.globals.update(explorer=explorer, get_plotlyjs=get_plotlyjs)
 _environment.policies.update({"json.dumps_function": to_json_plotly, "json.dumps_kwargs": {}})
 _macros: dict[str, Callable[..., str]] = vars(_environment.get_template("document.html").module)
 
-page, slider, tag = (_macros[name] for name in ("page", "slider", "tag"))
+cell, page, slider, tag = (_macros[name] for name in ("cell", "page", "slider", "tag"))
 _CLASSES = {"lead": "lead", "body": "", "caption": "note"}
 
 

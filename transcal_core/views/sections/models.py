@@ -66,7 +66,11 @@ def table(comparison: ModelComparison) -> TextTable:
 
 def _points(gap: Quantity) -> str:
     value, high, low = (0.0 - 100 * each for each in (gap.value, *gap.interval))
-    return f"{value:.1f}, measured" if gap.measured else f"≈ {value:.1f} ({low:.1f} to {high:.1f})"
+    return (
+        f"{value:.1f}, measured"
+        if gap.measured
+        else f"≈ {value:.1f} ({low:.1f} to {high:.1f})".replace("-", "−")
+    )
 
 
 def dilemma(comparison: ModelComparison) -> list[Block]:

@@ -25,6 +25,7 @@ from transcal_core.views.blocks import (
 )
 from transcal_core.views.figures.binary import positive_figure
 from transcal_core.views.figures.reliability import reliability_figure
+from transcal_core.views.sections import decision, sets
 
 
 def answer(
@@ -33,6 +34,14 @@ def answer(
     """The headline, the main figures and the advice."""
     cards = Cards("overview", summary.cards(analysis, bins, scheme))
     return [lead(verdict.headline(analysis)), cards, advice(analysis)]
+
+
+def goals(analysis: Analysis) -> list[Block]:
+    """What the tolerated error rate and the coverage give, if they were stated."""
+    return [
+        *(decision.answer(analysis, analysis.rule) if analysis.rule else ()),
+        *(sets.answer(analysis, analysis.coverage) if analysis.coverage else ()),
+    ]
 
 
 def advice(analysis: Analysis) -> Callout:

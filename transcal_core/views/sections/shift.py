@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from transcal_core.analysis import shift_view
 from transcal_core.analysis.analysis import Analysis
-from transcal_core.analysis.exploration import weight_doubts
+from transcal_core.analysis.exploration import weight_warnings
 from transcal_core.analysis.feature_shifts import FeatureShift
 from transcal_core.estimation.accuracy.coverage import interval_help
 from transcal_core.views import shift, verdict
@@ -104,7 +104,7 @@ def weights(analysis: Analysis, lambda_: float | None = None) -> list[Block]:
         Cards("weights", shift.weight_cards(analysis)),
         Chart("softened", partial(_histogram, analysis, lambda_, f"w^λ at λ = {lambda_:.2f}")),
         caption(f"Effective rows at this λ: {analysis.weights.effective_rows(lambda_):,.0f}."),
-        Notices(analysis.weights.notices + weight_doubts(analysis)),
+        Notices(analysis.weights.notices + weight_warnings(analysis)),
     ]
 
 

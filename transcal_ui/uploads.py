@@ -44,7 +44,7 @@ class _Entry:
     seen: float = field(default_factory=time.monotonic)
 
 
-class Shelf:
+class UploadStore:
     def __init__(self, is_open: Callable[[str], bool]) -> None:
         self._is_open = is_open
         self._entries: dict[str, _Entry] = {}
@@ -150,7 +150,7 @@ def _sweep_forever() -> None:
         before, ended = ended, _ended_sessions()
         VISITORS.sweep(60 * keep_minutes(), _is_open)
         # Results refer to one another in cycles, which only the collector frees.
-        if SHELF.sweep(60 * keep_minutes()) or ended < before:
+        if UPLOADS.sweep(60 * keep_minutes()) or ended < before:
             gc.collect()
 
 
@@ -164,4 +164,4 @@ def _ended_sessions() -> int:
     return 0
 
 
-SHELF = Shelf(_is_open)
+UPLOADS = UploadStore(_is_open)
