@@ -3,7 +3,8 @@
     python -m benchmarks.answers FOLDER...
 
 The interval's width is chosen without the task's family. The baseline is scikit-learn's logistic
-regression of right answers on the validation rows' log-odds, cut off halfway from 0.95 to 1.
+regression of right answers on the validation rows' log-odds. A confidence of 1 has none, so it is
+taken as 0.975 in one baseline and as 0.9999 in another.
 """
 
 import argparse
@@ -40,9 +41,9 @@ def as_answers(task: Task, features: bool) -> Task:
     return Task.of(task.name, ShiftData.from_arrays(**arrays, class_names=range(data.n_classes)))
 
 
-def logistic_ece(task: Task) -> float:
+def logistic_ece(task: Task, surest: float) -> float:
     def log_odds(logits: Floats) -> Floats:
-        inside = np.clip(task.data.confidence(logits), 0.5 / _STEPS, 1 - 0.5 / _STEPS)
+        inside = np.clip(task.data.confidence(logits), 1 - surest, surest)
         return np.log(inside / (1 - inside)).reshape(-1, 1)
 
     right, chances = task.problem.val_correct, np.ones(len(task.correct))
@@ -88,7 +89,7 @@ def scores(groups: dict[Task, str]) -> pd.DataFrame:
             {
                 "Tasks": group,
                 "Uncalibrated": before,
-                "Logistic curve": logistic_ece(task),
+                **{f"Logistic, {each}": logistic_ece(task, each) for each in (0.975, 0.9999)},
                 "`auto`": after,
                 "Accuracy error": abs(found.value - truth),
                 "Coverage": found.interval[0] <= truth <= found.interval[1],

@@ -13,7 +13,8 @@ METHODS = ("none", "temperature", "transcal", "auto")
 
 
 def main() -> None:
-    demos = {key: _figures(load_demo(key)) for key, demo in DEMOS.items() if demo.listed}
+    listed = {key: load_demo(key) for key, demo in DEMOS.items() if demo.listed}
+    demos = {key: _figures(data) for key, data in listed.items() if not data.has_answers}
     names = list(next(iter(demos.values())))
     print(f"| % | {' | '.join(names)} |\n|---|{'---|' * len(names)}")
     for key, figures in demos.items():

@@ -82,7 +82,9 @@ def animation(page: Page, url: str) -> None:
         page.get_by_role("button", name="from the known truth").click()
         settle(page)
         frames.append((_shot(page), 1400))
-    first, *rest = (picture.resize((960, 680)).quantize(96) for picture, _ in frames)
+    first, *rest = (
+        picture.resize((990, 720)).quantize(128, Image.Quantize.FASTOCTREE) for picture, _ in frames
+    )
     durations = [each for _, each in frames]
     first.save(DOCS / "tour.gif", save_all=True, append_images=rest, duration=durations, loop=0)
 
@@ -112,7 +114,7 @@ def main() -> None:
         _chart(browser.new_page(), benchmark_figure(), "benchmark.png")
         blind = demos.load_demo(demos.DEFAULT_DEMO).without_target_labels()
         _chart(browser.new_page(), plot_surface(analyse(blind)), "surface.png")
-        pages = [browser.new_page(viewport={"width": 1200, "height": 850}) for _ in range(2)]
+        pages = [browser.new_page(viewport={"width": 1320, "height": 960}) for _ in range(2)]
         with dashboard() as server:
             animation(pages[0], server.url)
         tutorial(pages[1], Path(folder))

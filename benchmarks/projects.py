@@ -24,11 +24,11 @@ _NUMBERS = itertools.count(1)
 # NannyML needs an older pandas, so it runs in an interpreter of its own.
 _CBPE = """
 import sys, time, statistics, nannyml, pandas
-reference, batch = (pandas.read_parquet(path) for path in sys.argv[1:])
+reference, batch = (pandas.read_parquet(path) for path in sys.argv[1:3])
 for rows in (reference, batch):
     rows["y_pred"] = (rows.y_pred_proba >= 0.5).astype(int)
 model = nannyml.CBPE(
-    y_pred_proba="y_pred_proba", y_pred="y_pred", y_true="y_true", metrics=["accuracy"],
+    y_pred_proba="y_pred_proba", y_pred="y_pred", y_true="y_true", metrics=sys.argv[3:],
     problem_type="classification_binary", chunk_size=len(batch),
 ).fit(reference)
 times = []
@@ -107,9 +107,14 @@ def against_cbpe(python: str, project: Project, folder: Path) -> None:
     scores(0, labelled=True).to_parquet(reference := folder / "reference.parquet")
     command = [python, "-W", "ignore", "-c", _CBPE, str(reference), str(_next_file(folder))]
     environment = os.environ | {"NML_DISABLE_USAGE_LOGGING": "1"}
-    theirs = 1000 * float(subprocess.check_output(command, env=environment).split()[-1])
     ours = median(_add_in_process(project, folder)[0] for _ in range(21))
-    print(f"One batch: {ours:.0f} ms of CPU; CBPE {theirs:.1f}: {ours / theirs:.1f} times.\n")
+    for metrics in (["accuracy"], ["accuracy", "precision", "recall", "f1", "roc_auc"]):
+        theirs = 1000 * float(
+            subprocess.check_output(command + metrics, env=environment).split()[-1]
+        )
+        print(
+            f"{ours:.0f} ms; CBPE for {', '.join(metrics)} {theirs:.1f}: {ours / theirs:.1f} times."
+        )
 
 
 def main() -> None:

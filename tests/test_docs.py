@@ -96,7 +96,7 @@ def test_the_shortest_table():
 
 
 def test_the_worked_example_of_auto_has_todays_figures():
-    page = (ROOT / "docs" / "auto.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "how-it-works.md").read_text(encoding="utf-8")
     example = page.split("## A worked example")[1].split("\n## ")[0]
     calibrator = calibrate(load_demo("handwriting"))
     assert f"| {calibrator.estimated_accuracy_:.1%} |" in example

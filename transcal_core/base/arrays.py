@@ -34,7 +34,10 @@ def first_copies(rows: Floats, others: Floats) -> Ints:
     Discrete data has equal rows by chance. So a row that is very common, or that is also among
     `others`, does not count as a repeat.
     """
-    keys, elsewhere = ([hash(row.tobytes()) for row in side] for side in (rows, others))
+    keys, elsewhere = (
+        side[:, 0] if side.shape[1] == 1 else np.array([hash(row.tobytes()) for row in side])
+        for side in (rows, others)
+    )
     _, first, group, counts = np.unique(keys, True, True, True)
     by_chance = np.isin(keys, elsewhere) | (counts[group] > max(10, len(rows) // 100))
     return np.where(by_chance, np.arange(len(rows)), first[group])

@@ -43,7 +43,8 @@ def plot_surface(analysis: Analysis, kind: SurfaceKind = "one-bin") -> go.Figure
     >>> plot_surface(analyse(demos.load_demo("synthetic"))).data[0].type
     'contour'
     """
-    return _validated(contour_figure(exploration.landscape(analysis, checked_kind(kind))))
+    figure = _validated(contour_figure(exploration.landscape(analysis, checked_kind(kind))))
+    return figure.update_layout(showlegend=True, legend_y=1.03, margin_t=60, height=420)
 
 
 def plot_weights(analysis: Analysis, lambda_: float = 1.0) -> go.Figure:
