@@ -26,7 +26,7 @@ def records(tokens):
 def spelled(row):
     """The classes hold 0.9, and ash comes in three spellings."""
     ash, elm, oak = 0.9 * row
-    return {"ash": ash / 2, " ash": ash / 4, "Ash": ash / 4, "elm": elm, "oak": oak, "The": 0.05}
+    return {"ash": ash / 2, " ash": ash / 4, "Ash.": ash / 4, "elm": elm, "oak": oak, "The": 0.05}
 
 
 def position(tokens):

@@ -12,8 +12,11 @@ from transcal_core import (
     ShiftData,
     analyse,
     calibrate,
+    compare_methods,
+    ece_surface,
     load,
     load_calibrator,
+    plot_surface,
     save_report,
 )
 from transcal_core.cli import main
@@ -125,6 +128,9 @@ def test_labels_find_a_fall_that_the_confidence_hides():
         lambda: calibrate(DATA, class_mix="source"),
         lambda: calibrate(DATA, decision_threshold=0.3),
         lambda: calibrate(DATA).predict_proba(TARGET),
+        lambda: ece_surface(DATA, [1, 2], [0, 1]),
+        lambda: plot_surface(analyse(DATA)),
+        lambda: compare_methods(DATA, ["transcal"]),
     ],
 )
 def test_what_needs_every_score_says_so(use):
@@ -137,6 +143,18 @@ def test_scores_and_answers_are_not_taken_for_each_other(pets):
         calibrate(DATA).confidence(np.zeros((5, 4)))
     with pytest.raises(InputError, match="only an answer and one confidence"):
         calibrate(pets, "none").predict_proba(TARGET)
+
+
+def test_a_confidence_beside_a_column_for_each_class_is_only_extra():
+    shares = np.random.default_rng(0).dirichlet([1, 1, 1], len(VAL))
+    columns = dict(zip(TREES, shares.T, strict=True)) | {"prediction": TREES[shares.argmax(axis=1)]}
+    data = loaded(lambda frame: frame.assign(**columns, confidence=shares.max(axis=1)))
+    np.testing.assert_allclose(np.exp(data.target_logits), shares)
+
+
+def test_a_missing_confidence_is_named_by_its_line():
+    with pytest.raises(InputError, match="line 5: the confidence is missing"):
+        loaded(lambda frame: frame.assign(confidence=frame.confidence.mask(frame.index == 3)))
 
 
 def test_a_scale_of_ten_is_not_guessed():

@@ -22,6 +22,7 @@ def test_every_page_takes_the_language_demo(visit, labels):
 
 def test_open_answers_are_marked_right_or_wrong(upload):
     frames = {"val.csv": as_open(VAL), "target.csv": as_open(TARGET).drop(columns="correct")}
+    frames["target.csv"]["date"] = ["2026-01-05", "2026-02-05", "2026-03-05"] * 1000
     app = upload(*((name, frame.to_csv(index=False).encode()) for name, frame in frames.items()))
     app.switch_page("pages/9_Label.py").run()
     buttons = {each.label: each for each in app.button}

@@ -73,7 +73,7 @@ class Comparison:
 
 def compare(analysis: Analysis, methods: Sequence[str] | None = None) -> Comparison:
     """Fit these methods, or by default every one."""
-    names = tuple(dict.fromkeys(methods or METHODS))
+    names = tuple(dict.fromkeys([methods] if isinstance(methods, str) else methods or METHODS))
     for name in names:
         look_up(name)
     return analysis.once(("comparison", names), lambda: _compare(analysis, names))
@@ -99,6 +99,8 @@ def _compare(analysis: Analysis, names: tuple[str, ...]) -> Comparison:
             fitted[name] = analysis.fit(name)
         except InputError as error:
             skipped[name] = error.message
+    if fitted.keys().isdisjoint(names):
+        raise InputError(skipped[names[0]])
     outcomes = {
         name: analysis.outcomes(each, analysis.measured)
         for name, each in fitted.items()
@@ -198,4 +200,4 @@ def compare_methods(
         frames = {name: compare_methods(each, methods) for name, each in data.items()}
         return pd.concat(frames, names=["data_set"])
     entries = compare(data if isinstance(data, Analysis) else Analysis(data), methods).entries
-    return pd.DataFrame([entry.record for entry in entries] or {"method": []}).set_index("method")
+    return pd.DataFrame([entry.record for entry in entries]).set_index("method")

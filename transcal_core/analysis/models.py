@@ -51,8 +51,9 @@ def compare_models(
     >>> comparison.best, comparison.decided
     ('adapted', True)
     """
-    if not hasattr(models, "items") or len(models) < 2:
-        raise InputError("Give two or more models by name, as {'small': data, 'large': other}.")
+    values = models.values() if isinstance(models, Mapping) else ()
+    if len(values) < 2 or not all(isinstance(each, ShiftData | Analysis) for each in values):
+        raise InputError("Give two or more models' data by name, as {'a': load(...), 'b': ...}.")
     given = {str(k): v if isinstance(v, Analysis) else Analysis(v) for k, v in models.items()}
     first, *_ = given
     alignments = {

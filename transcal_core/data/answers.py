@@ -15,16 +15,23 @@ from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.errors import InputError, Option
 from transcal_core.base.logistic import sigmoid
 from transcal_core.base.notices import Notice
-from transcal_core.data.labels import MARKS, plain_label
+from transcal_core.data.labels import MARKS, plain_answer, plain_label
 from transcal_core.data.score_kinds import (
+    KINDS,
     LOG_PROBABILITIES,
     LOGITS,
     PERCENTAGES,
     PROBABILITIES,
     Scores,
-    checked_scores,
 )
-from transcal_core.data.user_array import UserArray, as_user_array, listed, one_a_row, quoted
+from transcal_core.data.user_array import (
+    UserArray,
+    as_floats,
+    as_user_array,
+    listed,
+    one_a_row,
+    quoted,
+)
 
 NO_CLASS = "(no class)"
 # Confidences keep this many decimals, so that a stated 0.8 comes back from its log as 0.8.
@@ -109,7 +116,7 @@ def two_class_scores(unchecked: UserArray, classes: tuple[str, ...]) -> UserArra
             f"{place}: the predicted class {quoted(strays[0])} is not one of {listed(classes)}. "
             "Correct it."
         )
-    top = checked_scores(_column(unchecked)).values.astype(np.float64)
+    top = _as_numbers(unchecked)[:, None]
     both = np.where(positions[:, None] == np.arange(2), top, 1 - top)
     return UserArray(both, unchecked.where, unchecked.row_name, None, classes, PROBABILITIES)
 
@@ -117,12 +124,12 @@ def two_class_scores(unchecked: UserArray, classes: tuple[str, ...]) -> UserArra
 def refuse_unlisted(splits: Sequence[UserArray], classes: Sequence[str], rarest: int) -> None:
     """Refuse answers that may be of a class which the validation labels happen to lack.
 
-    `rarest` counts the rows of the rarest label. A class with one row shows that others may have
-    none (Good, 1953).
+    The first split is the validation rows, and `rarest` counts those of the rarest label. A class
+    with one row shows that others may have none.
     """
     for each in splits:
         positions, strays = _positions(each, classes)
-        if strays and (positions == len(classes)).all():
+        if each is splits[0] and (positions == len(classes)).all():
             raise InputError(
                 f"{each.where}: no answer is one of the labels. The answers are {listed(strays)}, "
                 f"and the labels {listed(classes)}. If the labels are positions, list the classes "
@@ -135,10 +142,6 @@ def refuse_unlisted(splits: Sequence[UserArray], classes: Sequence[str], rarest:
                 f"which are too few to show every class. List the classes with {_NAMES}. {_OPEN}",
                 _NAMES,
             )
-
-
-def _plain(text: str) -> str:
-    return plain_label(text.strip(" \t\r\n.!\"'`*"))
 
 
 def _positions(unchecked: UserArray, classes: Sequence[str]) -> tuple[Ints, list[str]]:
@@ -154,13 +157,16 @@ def _positions(unchecked: UserArray, classes: Sequence[str]) -> tuple[Ints, list
     codes, distinct = pd.factorize(unchecked.values[:, 0], use_na_sentinel=False)
     texts = ["" if pd.isna(each) else str(each).strip() for each in distinct]
     known: dict[str, int] = {}
-    numbers = all(_plain(text).isdigit() for text in texts if text)
-    if numbers and not any(_plain(name).isdigit() for name in classes):
+    numbers = all(plain_answer(text).isdigit() for text in texts if text)
+    if numbers and not any(plain_answer(name).isdigit() for name in classes):
         known = {str(at): at for at in range(len(classes))}
-    for spell in (_plain, plain_label, str):
+    for spell in (plain_answer, plain_label, str):
         known |= {spell(name): at for at, name in enumerate(classes)}
     found_at = [
-        next((known[key] for key in (text, plain_label(text), _plain(text)) if key in known), -1)
+        next(
+            (known[key] for key in (text, plain_label(text), plain_answer(text)) if key in known),
+            -1,
+        )
         for text in texts
     ]
     positions = np.array(found_at, dtype=np.intp)[codes]
@@ -168,18 +174,25 @@ def _positions(unchecked: UserArray, classes: Sequence[str]) -> tuple[Ints, list
     return np.where(positions < 0, len(classes), positions), strays
 
 
-def _column(unchecked: UserArray) -> UserArray:
-    values = unchecked.values[:, 1:]
-    return replace(unchecked, values=np.where(np.equal(values, None), np.nan, values), columns=None)  # type: ignore[call-overload]
+def _as_numbers(unchecked: UserArray) -> Floats:
+    values = as_floats(replace(unchecked, values=unchecked.values[:, 1]))
+    if np.isnan(values).any():
+        raise InputError(
+            f"{unchecked.at(int(np.isnan(values).argmax()))}: the confidence is missing. Fill it "
+            "in or remove the row."
+        )
+    return values
 
 
 def _confidences(
     unchecked: UserArray, kind: str | None, expected: str | None
 ) -> tuple[Floats, str]:
-    values = checked_scores(_column(unchecked)).values[:, 0]
+    values = _as_numbers(unchecked)
     if not len(values):
         return values, kind or expected or PROBABILITIES
     high = float(values.max())
+    if kind not in (None, *KINDS):
+        raise InputError(f"Unknown kind of scores {kind!r}. Use {', '.join(KINDS)}.")
     if kind is None:
         # A few rows of percentages may all be small, but then they are whole numbers.
         as_before = expected == PERCENTAGES and (high > 1 or not (values % 1).any())

@@ -57,6 +57,12 @@ def plain_label(text: str) -> str:
     return str(int(value)) if value is not None and value.is_integer() else text
 
 
+def plain_answer(text: str) -> str:
+    """Spell a language model's answer or token as a label, without quotes or a final stop."""
+    # Some tokenizers show a leading space as one of the first two signs.
+    return plain_label(text.lstrip("Ġ▁").strip().strip("\"'`*").rstrip(".!").strip("\"'`*") or text)
+
+
 def is_unknown(text: str) -> bool:
     return plain_label(text) in _UNKNOWN
 

@@ -8,7 +8,7 @@ import numpy as np
 from transcal_core.base.arrays import Floats, Ints
 from transcal_core.base.errors import InputError, Option
 from transcal_core.base.notices import Notice
-from transcal_core.data.labels import plain_label
+from transcal_core.data.labels import plain_answer
 from transcal_core.data.score_kinds import LOG_PROBABILITIES, UNSEEN, Scores
 from transcal_core.data.user_array import UserArray, listed, quoted
 
@@ -47,18 +47,13 @@ class _Listed:
         return np.bincount(self.codes, self.probabilities, len(self.spellings)).astype(np.float64)
 
 
-def _plain(token: str) -> str:
-    # Some tokenizers show a leading space as one of these signs.
-    return plain_label(token.lstrip("Ġ▁"))
-
-
 def first_tokens(validation: UserArray, classes: Sequence[str]) -> tuple[str, ...]:
     """Return the token that each class begins with: its name, or else its likeliest prefix."""
     found, masses = _Listed.of(validation), dict[str, float]()
-    for token, mass in zip(map(_plain, found.spellings), found.masses, strict=True):
+    for token, mass in zip(map(plain_answer, found.spellings), found.masses, strict=True):
         masses[token] = masses.get(token, 0.0) + mass
     owners: dict[str, list[str]] = {}
-    for name, plain in zip(classes, map(plain_label, classes), strict=True):
+    for name, plain in zip(classes, map(plain_answer, classes), strict=True):
         starts = [plain[:end] for end in range(1, len(plain)) if plain[:end] in masses]
         token = plain if plain in masses else max(starts, key=masses.__getitem__, default=plain)
         owners.setdefault(token, []).append(name)
@@ -86,8 +81,8 @@ def read_tokens(unchecked: UserArray, classes: Sequence[str], tokens: Sequence[s
     if not rows:
         return Scores(np.empty((0, width)), LOG_PROBABILITIES)
     found = _Listed.of(unchecked)
-    known = {t: at for each in (tokens, map(plain_label, classes)) for at, t in enumerate(each)}
-    owner = np.array([known.get(_plain(token), width) for token in found.spellings], np.intp)
+    known = {t: at for each in (tokens, map(plain_answer, classes)) for at, t in enumerate(each)}
+    owner = np.array([known.get(plain_answer(token), width) for token in found.spellings], np.intp)
     cells = found.rows * (width + 1) + owner[found.codes]
     masses = np.bincount(cells, found.probabilities, rows * (width + 1)).reshape(rows, -1)
     # A class that is not listed is less likely than any listed token, and than what they leave.

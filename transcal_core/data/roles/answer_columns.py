@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from transcal_core.data.columns import CONFIDENCE, PREDICTIONS, TOP_SCORE, WEAK, Group
+from transcal_core.data.columns import CONFIDENCE, PREDICTIONS, TOP_SCORE, Group
 from transcal_core.data.labels import MARK_SPELLINGS, is_unknown, plain_label
 from transcal_core.data.names import words
 from transcal_core.data.roles.assignments import EXTRA, IGNORE
 from transcal_core.data.roles.draft import Draft
 from transcal_core.data.roles.score_sample import classes_in
+from transcal_core.data.roles.unnamed_columns import find_scores
 from transcal_core.data.tables import cells
 
 _LEAD = "(stated |verbali[sz]ed |model |llm |answer |prediction |predicted )?"
@@ -27,11 +28,13 @@ def names_log_probability(header: str) -> bool:
     return _is(_LOG_PROBABILITY, header)
 
 
-def find_answers(drafts: Sequence[Draft]) -> None:
+def find_answers(drafts: Sequence[Draft], classes: Collection[str]) -> None:
     """Give the role `confidence` to a column that is named so, if it is an answer's."""
     named = {draft: group for draft in drafts if (group := _confidence(draft))}
+    if not named or any(_has_every_score(draft, classes) for draft in named):
+        return
     marks = {draft: group for draft in named if (group := _marks(draft))}
-    if any(not (_truth(draft) and _answer(draft)) for draft in marks):
+    if any(not _has_classes(draft) for draft in marks):
         for draft, group in named.items():
             draft.put(replace(group, role=CONFIDENCE))
             for other in (*draft.rivals("labels"), *draft.rivals(PREDICTIONS)):
@@ -76,9 +79,16 @@ def _confidence(draft: Draft) -> Group | None:
     return None
 
 
-def _truth(draft: Draft) -> bool:
-    labels = draft.best("labels")
-    return labels is not None and labels.rank < WEAK and not _is(_MARK, labels.key)
+def _has_every_score(draft: Draft, classes: Collection[str]) -> bool:
+    """Say whether columns that no name announces, such as one named for each class, are scores."""
+    found, sure = find_scores(draft, classes, promised=False)
+    return sure and found is not None and len(found.positions) > 1
+
+
+def _has_classes(draft: Draft) -> bool:
+    """Say whether the table has both the true class and the answer, which `label` may hold."""
+    labels = [group for group in draft.rivals("labels") if not _is(_MARK, group.key)]
+    return len(labels) > 1 or bool(labels and _answer(draft))
 
 
 def _answer(draft: Draft) -> Group | None:

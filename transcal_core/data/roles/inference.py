@@ -68,7 +68,7 @@ def infer_roles(drafts: Sequence[Draft], schema: Schema) -> list[Notice]:
         refuse_totals(draft.table, draft.groups)
         if not draft.best(PREDICTIONS) and (found := named_predictions(draft, labels)):
             draft.guess(found.key, PREDICTIONS)
-    find_answers(drafts)
+    find_answers(drafts, schema.class_names or labels)
     spellings = [schema.class_names, labels, _values(drafts, PREDICTIONS)]
     samples = _find_scores(drafts, [each for each in spellings if each])
     _tell_predictions_from_labels(drafts, samples)

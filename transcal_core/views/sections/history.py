@@ -22,12 +22,10 @@ def answer(batches: Sequence[Batch], settings: Settings, metric: str) -> list[Bl
 
 def over_time(batches: Sequence[Batch], settings: Settings, metric: str) -> list[Block]:
     """One metric over the batches, the temperature and the features."""
-    cells: list[list[Block]] = [
-        [
-            Heading("The temperature of each batch", "Temperature"),
-            Chart("history-temperature", partial(temperature_figure, batches)),
-        ]
-    ]
+    cells: list[list[Block]] = []
+    if any(batch.temperature for batch in batches):
+        scale = Chart("history-temperature", partial(temperature_figure, batches))
+        cells.append([Heading("The temperature of each batch", "Temperature"), scale])
     if (moved := features_figure(batches)) is not None:
         chart = Chart("history-features", lambda: moved)
         cells.append([Heading("The features that moved"), chart, caption(history.MOVED_FEATURES)])

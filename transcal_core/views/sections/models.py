@@ -24,9 +24,9 @@ def headline(comparison: ModelComparison) -> str:
             "Without labels that decides nothing, and the estimates can put the worst model first."
         )
     if comparison.decided:
-        return f"It is decided: “{best}” is the most accurate, by {labels} on disputed rows."
+        return f"It is decided: “{best}” is the most accurate, given {labels} on disputed rows."
     if comparison.too_close:
-        return f"“{best}” will do: by {labels} on disputed rows, no other is {points} better."
+        return f"“{best}” will do: given {labels} on disputed rows, no other is {points} better."
     return f"“{best}” leads after {labels} on disputed rows, but it is not decided yet."
 
 
