@@ -157,3 +157,35 @@ def test_a_renamed_batch_still_takes_its_rows_and_its_job_again(project):
     assert (list(project.history.name), counts(project)) == (["launch", "c"], [(200, 0)] * 2)
     with pytest.raises(InputError, match="has a batch called 'c'"):
         project.rename("launch", "c")
+
+
+def stated(seed, rows=100, confidences=(1.0,)):
+    """Return answers of two classes, half of each, whose confidences come in a few steps."""
+    generator = np.random.default_rng(seed)
+    answers = generator.permutation(np.resize(["no", "yes"], rows))
+    return pd.DataFrame({"answer": answers, "confidence": generator.choice(confidences, rows)})
+
+
+@pytest.fixture
+def coarse():
+    reference = stated(0, 600, (0.8, 0.9, 1.0))
+    labels = reference.answer.mask(reference.index % 5 == 0, stated(9, 600).answer)
+    return Project.create(None, reference.assign(label=labels))
+
+
+@pytest.mark.parametrize("with_ids", [True, False])
+@pytest.mark.parametrize("names", [(None, None), ("a", "b")])
+def test_batches_with_the_same_few_scores_are_no_copies(coarse, with_ids, names):
+    for seed, name in enumerate(names, 1):
+        rows = stated(seed).assign(id=1000 * seed + np.arange(100)) if with_ids else stated(seed)
+        (added,) = coarse.add(rows, name=name)
+        assert (added.joined, added.batch.copy_of, added.stuck_feed) == (100, None, None)
+    (again,) = coarse.add(rows, name="again")
+    assert (again.joined, again.stuck_feed.copy_of) == (0, added.batch.name)
+
+
+def test_alike_rows_without_ids_add_up_and_each_file_counts_once(coarse):
+    first, second, third = (stated(seed, rows) for seed, rows in [(1, 200), (2, 40), (3, 40)])
+    files = [first, second, second, first, pd.concat([first, second, third])]
+    joined = [coarse.add(rows.assign(date="2025-01-06"), by="date")[0].joined for rows in files]
+    assert (joined, counts(coarse)) == ([200, 40, 0, 0, 40], [(280, 0)])

@@ -1,7 +1,7 @@
 """An interval for a mean that keeps its level however often it is looked at.
 
 It is the betting confidence sequence for sampling without replacement (Waudby-Smith and Ramdas,
-2024), with the capital averaged over a few fixed stakes.
+“Estimating means of bounded random variables by betting”), averaged over a few fixed stakes.
 """
 
 import numpy as np

@@ -15,7 +15,15 @@ from transcal_core.data.tables.ids import comparable
 from transcal_core.data.user_array import quoted
 from transcal_core.projects.batching import Part
 from transcal_core.projects.records import Batch
-from transcal_core.projects.rows import comparable_text, digest_of, ids_of, labels_of, positions_in
+from transcal_core.projects.rows import (
+    content_of,
+    digest_of,
+    has_few_scores,
+    ids_of,
+    labels_of,
+    mostly_repeats,
+    positions_in,
+)
 from transcal_core.projects.store import IdSummary
 from transcal_core.projects.stored import Stored
 
@@ -62,7 +70,7 @@ def repeats(rows: Split) -> Bools:
     ids = ids_of(rows)
     if ids is None or len(ids.unique()) == len(ids):
         return np.zeros(len(rows.logits), bool)
-    table = pd.DataFrame({"id": ids.to_pandas(), "row": _content(rows), "label": labels_of(rows)})
+    table = pd.DataFrame({"id": ids.to_pandas(), "row": content_of(rows), "label": labels_of(rows)})
     found: Bools = (table.duplicated() & table["id"].notna()).to_numpy()
     return found
 
@@ -72,7 +80,7 @@ def _id_keys(*sides: Split) -> list[Any]:
     keys = []
     for rows, ids in zip(sides, comparable(*map(ids_of, sides)), strict=True):
         if ids.null_count:
-            ids = pc.coalesce(ids, pa.array(_content(rows)).cast(ids.type))
+            ids = pc.coalesce(ids, pa.array(content_of(rows)).cast(ids.type))
         keys.append(_counted(ids, rows))
     return keys
 
@@ -82,22 +90,26 @@ def _by_content(ours: Split, theirs: Split) -> tuple[Ints, Ints]:
 
     Two rows can be alike by chance, and to take them for one would lose a row.
     """
-    if (positions := positions_in(ours, theirs)) is not None:
+    if not has_few_scores(ours) and (positions := positions_in(ours, theirs)) is not None:
         return np.arange(len(positions)), positions
-    keys = [_counted(pa.array(_content(rows)).cast(pa.string()), rows) for rows in (ours, theirs)]
+    contents = content_of(ours), content_of(theirs)
+    if mostly_repeats(max(contents, key=len)):
+        return _in_same_order(*contents)
+    keys = [
+        _counted(pa.array(content).cast(pa.string()), rows)
+        for content, rows in zip(contents, (ours, theirs), strict=True)
+    ]
     found = _pairs(*keys)
     return found if len(found[0]) == min(map(len, keys)) else (found[0][:0], found[1][:0])
 
 
-def _content(rows: Split) -> Any:
-    """Return a hash of each row's scores, features and other columns."""
-    scores = pd.DataFrame(rows.logits.astype(np.float32))
-    named = [each for each in (rows.features, rows.columns) if isinstance(each, pd.DataFrame)]
-    texts = [
-        pd.Series(comparable_text(each[name].to_numpy())) for each in named for name in sorted(each)
-    ]
-    table = pd.concat([scores, *texts], axis=1, ignore_index=True)
-    return pd.util.hash_pandas_object(table, index=False).to_numpy()
+def _in_same_order(ours: Any, theirs: Any) -> tuple[Ints, Ints]:
+    """Pair the rows if the shorter side stands unbroken in the longer, and none otherwise."""
+    shorter, longer = sorted((ours, theirs), key=len)
+    offset = longer.tobytes().find(shorter.tobytes())
+    inner = np.arange(len(shorter) if offset >= 0 else 0)
+    outer = inner + offset // longer.itemsize
+    return (inner, outer) if shorter is ours else (outer, inner)
 
 
 def _counted(keys: Any, rows: Split) -> Any:
@@ -123,7 +135,7 @@ def _refuse_other_periods(stored: Stored, part: Part) -> None:
         batch = stored.named(summary.name)
         if batch.period in (None, part.period):
             continue
-        ours, theirs = (_content(r) for r in (stored.rows(batch), part.rows))
+        ours, theirs = (content_of(r) for r in (stored.rows(batch), part.rows))
         if np.isin(ours, theirs).all() or np.isin(theirs, ours).all():
             raise InputError(
                 f"The project already holds rows of {part.name} in {quoted(batch.name)}, which is "

@@ -25,6 +25,9 @@ from transcal_core.io.readers.file import File
 from transcal_core.io.readers.limits import Budget
 from transcal_core.io.readers.read_arrow import read_parquet
 
+# Two batches with this many different scores do not have the same ones by chance.
+_ENOUGH_VALUES = 30
+
 
 def ids_of(rows: Split) -> Any:
     """Return the ids as Arrow text, or None."""
@@ -38,8 +41,37 @@ def ids_of(rows: Split) -> Any:
 
 
 def digest_of(rows: Split) -> str:
-    """Return a SHA-256 of the scores, whatever the order of the rows."""
-    return hashlib.sha256(np.sort(rows.logits, axis=None).astype("<f8").data).hexdigest()
+    """Return a SHA-256 that copies of a batch share, and that two batches do not share by chance.
+
+    As a rule it covers the scores alone, in any order. Scores with few values need the other
+    columns too, and rows that are still alike need their order.
+    """
+    if not has_few_scores(rows):
+        return hashlib.sha256(np.sort(rows.logits, axis=None).astype("<f8").data).hexdigest()
+    content = content_of(rows)
+    ordered = content if mostly_repeats(content) else np.sort(content)
+    return hashlib.sha256(ordered.astype("<u8").data).hexdigest()
+
+
+def has_few_scores(rows: Split) -> bool:
+    """Say whether the scores come in a few steps, as stated confidences and a tree's do."""
+    spreads = np.ptp(rows.logits, axis=1)
+    return len(pd.unique(spreads)) < min(_ENOUGH_VALUES, len(spreads))
+
+
+def mostly_repeats(content: Any) -> bool:
+    return 2 * len(pd.unique(content)) <= len(content)
+
+
+def content_of(rows: Split) -> Any:
+    """Return a hash of each row's scores, features and other columns."""
+    scores = pd.DataFrame(rows.logits.astype(np.float32))
+    named = [each for each in (rows.features, rows.columns) if isinstance(each, pd.DataFrame)]
+    texts = [
+        pd.Series(comparable_text(each[name].to_numpy())) for each in named for name in sorted(each)
+    ]
+    table = pd.concat([scores, *texts], axis=1, ignore_index=True)
+    return pd.util.hash_pandas_object(table, index=False).to_numpy()
 
 
 def positions_in(rows: Split, other: Split) -> Ints | None:
