@@ -132,7 +132,7 @@ def test_the_decline_over_time_shows_without_labels(sites, monkeypatch):
     table = segment_table(sites.without_labels(), "date")
     accuracies = [group.accuracy.value for group in table.groups]
     assert max(accuracies[-2:]) < min(accuracies[:6])
-    monkeypatch.setattr(group_estimates, "Analysis", lambda *_: pytest.fail("assessed again"))
+    monkeypatch.setattr(group_estimates, "_narrowed", lambda *_: pytest.fail("assessed again"))
     assert segment_table(sites.without_labels(), "date").groups == table.groups
 
 
@@ -153,7 +153,7 @@ def test_an_unmoved_target_raises_no_flag_and_needs_few_fits(monkeypatch):
     names[0] = "z"
     columns = pd.DataFrame({"shop": names, "half": np.arange(2000) < 1000})
     data = replace(load_demo("digits-unchanged"), target_columns=columns, target_labels=None)
-    monkeypatch.setattr(group_estimates, "Analysis", lambda *_: pytest.fail("assessed alone"))
+    monkeypatch.setattr(group_estimates, "_narrowed", lambda *_: pytest.fail("assessed alone"))
     table = segment_table(Analysis(data), "shop", "half")
     assert flagged(table) == []
     assert np.ptp(table.groups[-1].accuracy.interval) > 0.6

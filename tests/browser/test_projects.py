@@ -41,7 +41,7 @@ def test_a_project_is_saved_added_to_downloaded_and_opened_again(page, url, tmp_
     page.locator(".st-key-history-chart .point").first.click(force=True)
     page.wait_for_function("document.title.startsWith('Overview')")
     expect(page.get_by_test_id("stSidebar").get_by_role("combobox").first).to_have_value(
-        "churn: churn"
+        "churn: 2025-01-13"
     )
 
 

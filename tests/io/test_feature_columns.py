@@ -83,9 +83,8 @@ def test_the_flag_reaches_a_sampled_target(frame, tmp_path, monkeypatch, capsys)
     frame[200:].to_parquet("log.parquet")
     command = ["fit", "val.parquet", "--target", "log.parquet", "--method", "temperature"]
     assert main([*command, "--features", "city, age,label"]) == 0
-    assert "giving the validation labels away: 'label'" in "".join(capsys.readouterr()).replace(
-        "\n  ", " "
-    )
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "giving the validation labels away: 'label'" in printed
 
 
 LEAKS = {
