@@ -144,7 +144,7 @@ def _best_by_labels(analysis: "Analysis") -> "Analysis | None":
 
     The Brier score decides, because the ECE of a few dozen rows is mostly noise.
     """
-    known = analysis.measured or analysis.labels.representative
+    known = analysis.judging_labels
     if len(known) < FEWEST_ROWS:
         return None
     known = known.where(np.isin(np.arange(len(known)), sample_rows(len(known), _MOST_COMPARED)))

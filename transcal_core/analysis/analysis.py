@@ -397,6 +397,11 @@ class Analysis(Displayed):
         return self.measured.rows
 
     @property
+    def judging_labels(self) -> TargetLabels:
+        """The labels that judge calibrators and rules: the measured, else the representative."""
+        return self.measured or self.labels.representative
+
+    @property
     def has_labels(self) -> bool:
         """Whether figures are measured."""
         return bool(self.measured)

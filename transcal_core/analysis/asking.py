@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from transcal_core.analysis import rules, strata
-from transcal_core.base.arrays import Ints
+from transcal_core.base.arrays import Ints, before_first
 from transcal_core.data.label_sample import SAMPLE_ROWS, random_order
 from transcal_core.data.target_labels import FEWEST_ROWS, Drawn
 from transcal_core.methods.table import traits_of
@@ -68,8 +68,8 @@ def how_drawn(analysis: "Analysis", answered: Collection[int]) -> dict[int, int]
     """
     found, random = dict.fromkeys(answered, int(Drawn.UNKNOWN)), _random_rows(analysis)
     for rows, drawn in ((random, np.full(len(random), Drawn.RANDOM)), queue(analysis)):
-        unbroken = np.cumsum(~np.isin(rows, list(answered))) == 0
-        found |= dict(zip(rows[unbroken].tolist(), drawn[unbroken].tolist(), strict=True))
+        asked = before_first(rows, ~np.isin(rows, list(answered)))
+        found |= dict(zip(asked.tolist(), drawn[: len(asked)].tolist(), strict=True))
     return found
 
 

@@ -42,10 +42,6 @@ class Metric:
             else (self.title[0].lower() + self.title[1:])
         )
 
-    def worsening(self, reference: float, value: float) -> float:
-        """Return how much worse `value` is than `reference`."""
-        return reference - value if self.higher_is_better else value - reference
-
 
 def _accuracy(analysis: "Analysis", calibrator: Calibrator, source: bool) -> Quantity:
     if not source:

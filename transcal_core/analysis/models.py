@@ -9,7 +9,7 @@ import numpy as np
 from transcal_core.analysis.analysis import Analysis, checked_count
 from transcal_core.analysis.quantity import Quantity
 from transcal_core.analysis.same_rows import Alignment, aligned
-from transcal_core.base.arrays import Bools, Ints
+from transcal_core.base.arrays import Bools, Ints, before_first
 from transcal_core.base.confidence_sequence import mean_interval
 from transcal_core.base.display import Displayed
 from transcal_core.base.errors import InputError
@@ -245,7 +245,7 @@ class ModelComparison(Displayed):
         differs, known = own != other, truth != UNKNOWN_LABEL
         gains = (own == truth).astype(np.float64) - (other == truth)
         rows, total = self._order[differs[self._order]], int(differs.sum())
-        draws = gains[rows[: np.argmin(np.r_[known[rows], False])]]
+        draws = gains[before_first(rows, ~known[rows])]
         certain, unknown = float(gains[known].sum()), int((differs & ~known).sum())
         prior = np.clip(blind * len(truth) / max(total, 1), -0.5, 0.5)
         value = certain + unknown * (draws.sum() + _PRIOR_ROWS * prior) / (len(draws) + _PRIOR_ROWS)

@@ -42,7 +42,7 @@ class SetMaker:
     """
 
     def __init__(self, analysis: "Analysis", calibrator: Calibrator) -> None:
-        data, known = analysis.data, analysis.measured or analysis.labels.representative
+        data, known = analysis.data, analysis.judging_labels
         predictions = analysis.scores(calibrator).prediction
 
         def scores(rows: Ints) -> Floats:

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 import scipy
 
-from transcal_core.base.arrays import Bools, Floats, Ints
+from transcal_core.base.arrays import Bools, Floats, Ints, before_first
 from transcal_core.base.intervals import LEVEL
 
 _SIMULATIONS = 4000
@@ -87,7 +87,7 @@ def sequential_test(
     for threshold, promised in _sets(confidence, rate, start) if 0 < rate < 1 else ():
         rows = order[confidence[order] >= threshold]
         unlabelled = np.isnan(wrong[rows])
-        seen = wrong[rows[: unlabelled.argmax() if unlabelled.any() else None]]
+        seen = wrong[before_first(rows, unlabelled)]
         hoped = rate * float(np.clip(promised / rate, *_ALTERNATIVE))
         if_wrong, if_right = np.log(hoped / rate), np.log((1 - hoped) / (1 - rate))
         evidence = np.r_[0.0, np.where(seen == 1, if_wrong, if_right)].cumsum()

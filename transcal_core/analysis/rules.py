@@ -87,7 +87,7 @@ def scored(analysis: "Analysis", calibrator: Calibrator) -> Scored:
     Labels that were fitted on count too: one temperature cannot favour the rows that chose it, and
     `refit` and `adapt` score them out of fold.
     """
-    scores, known = analysis.scores(calibrator), analysis.measured or analysis.labels.representative
+    scores, known = analysis.scores(calibrator), analysis.judging_labels
     shipped = analysis.shipped_confidence(calibrator)
     if not known:
         return Scored(scores.confidence, shipped=shipped)
@@ -126,9 +126,9 @@ def apply_rule(analysis: "Analysis", calibrator: Calibrator, rule: Rule) -> Outc
     """Return what the rule does, or None if no threshold is known to make so few errors."""
 
     def compute() -> Outcome | None:
-        rows, assessment = scored(analysis, calibrator), analysis.estimate_of(calibrator)
         if rule.by == "error-rate":
             return _within(analysis, calibrator, rule.error_rate)
+        rows, assessment = scored(analysis, calibrator), analysis.estimate_of(calibrator)
         threshold = rule.threshold
         if rule.by == "costs":
             threshold = rounded(threshold_for_costs(rule.error_cost, rule.review_cost), rows)

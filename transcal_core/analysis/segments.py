@@ -90,7 +90,9 @@ def segment_table(analysis: "Analysis", *columns: str, period: str | None = None
     """
     axes = {name: _grouping(analysis.data, name, period) for name in columns}
     crossed = math.prod(len(axis.names) for axis in axes.values() if not axis.is_time)
-    axes = {name: _grouping(analysis.data, name, period, crossed) for name in columns}
+    for name in columns:
+        if axes[name].is_time and crossed > 1:
+            axes[name] = _grouping(analysis.data, name, period, crossed)
     axes = dict(sorted(axes.items(), key=lambda axis: axis[1].is_time))
     shape = [len(axis.names) for axis in axes.values()]
     cell_of_row = np.ravel_multi_index([axis.index for axis in axes.values()], shape)

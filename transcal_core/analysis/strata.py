@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from transcal_core.analysis.quantity import Quantity
-from transcal_core.base.arrays import Bools, Floats, Ints
+from transcal_core.base.arrays import Bools, Floats, Ints, before_first
 from transcal_core.base.confusion import decision_metrics
 from transcal_core.base.intervals import from_draws
 from transcal_core.data.label_sample import sampling_order
@@ -47,7 +47,7 @@ def weighted_figures(analysis: "Analysis", flagged: Bools) -> dict[str, Quantity
     counts, used = np.zeros((2, _DRAWS + 1)), 0
     for each in range(_BANDS + 1):
         rows = order[stratum[order] == each]
-        sample = rows[np.cumsum(np.isnan(positive[rows])) == 0]
+        sample = before_first(rows, np.isnan(positive[rows]))
         used += len(sample)
         for side in (0, 1):
             if not (cell := (stratum == each) & (flagged == side)).any():

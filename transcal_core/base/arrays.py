@@ -28,6 +28,11 @@ def sample_rows(rows: int, most: int, seed: int = 0) -> Ints:
     return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
 
 
+def before_first(rows: Ints, gaps: Bools) -> Ints:
+    """Return the rows before the first gap. Of rows in a random order, those are a fair sample."""
+    return rows[: gaps.argmax() if gaps.any() else None]
+
+
 def first_copies(rows: Floats, others: Floats) -> Ints:
     """Return, for each row, the position of the first row that it is a repeat of, or its own.
 

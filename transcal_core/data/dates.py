@@ -111,6 +111,11 @@ def names_a_time(name: str) -> bool:
     return not _TIME_WORDS.isdisjoint(words(name))
 
 
+def names_a_birth(name: str) -> bool:
+    """Whether a column is a date of birth, which is never the time of scoring."""
+    return not {"birth", "dob"}.isdisjoint(words(name))
+
+
 def _unix_times(values: "pd.Series") -> Dates | None:
     import pandas as pd
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from transcal_core.base.arrays import Ints, sample_rows
+from transcal_core.base.arrays import Ints, before_first, sample_rows
 from transcal_core.base.errors import InputError
 from transcal_core.base.notices import Notice
 from transcal_core.base.spreadsheet import spreadsheet_safe
@@ -100,8 +100,7 @@ def sampling_order(known: TargetLabels) -> Ints:
 
 def _answered_start(rows: int, answered: Sequence[int]) -> Ints:
     order = random_order(rows)[: len(answered)]
-    start: Ints = order[np.cumsum(~np.isin(order, answered)) == 0]
-    return start
+    return before_first(order, ~np.isin(order, answered))
 
 
 def said_to_be_random(data: ShiftData, sample: TargetLabels) -> TargetLabels:

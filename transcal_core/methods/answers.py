@@ -6,10 +6,9 @@ import numpy as np
 import scipy
 
 from transcal_core.base.arrays import Floats
-from transcal_core.base.intervals import Z
 from transcal_core.data import TargetLabels
 from transcal_core.estimation.accuracy.assessment import assess
-from transcal_core.estimation.accuracy.chances import CAUTION
+from transcal_core.estimation.accuracy.chances import share_to_correct
 from transcal_core.estimation.accuracy.label_free import how_far_moved
 from transcal_core.estimation.answer_curve import AnswerCurve
 from transcal_core.estimation.options import Options
@@ -37,9 +36,8 @@ def fit_auto(problem: Problem, options: Options, sample: TargetLabels | None = N
     logits = problem.data.target_logits
     if sample or how_far_moved(problem):
         claimed = float(curve.chances(logits).mean())
-        signal = (claimed - found.accuracy) ** 2
-        noise = (CAUTION * (found.interval[1] - found.interval[0]) / (2 * Z)) ** 2
-        wanted = claimed + (found.accuracy - claimed) * signal / (signal + noise + 1e-12)
+        change = found.accuracy - claimed
+        wanted = claimed + change * share_to_correct(change, found.interval)
         curve = _with_mean(curve, logits, float(np.clip(wanted, *found.interval)))
     before, after = (float(each.chances(logits).mean()) for each in (AnswerCurve(), curve))
     return Fit(

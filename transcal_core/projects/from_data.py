@@ -11,8 +11,14 @@ from transcal_core.analysis.analysis import Analysis
 from transcal_core.base.arrays import Ints
 from transcal_core.base.errors import InputError
 from transcal_core.data import ShiftData
-from transcal_core.data.dates import PERIODS, cut_by_period, distinct_values, read_dates
-from transcal_core.data.names import TARGET, natural_key, words
+from transcal_core.data.dates import (
+    PERIODS,
+    cut_by_period,
+    distinct_values,
+    names_a_birth,
+    read_dates,
+)
+from transcal_core.data.names import TARGET, natural_key
 from transcal_core.projects.batching import Part, by_period
 from transcal_core.projects.project import Project
 from transcal_core.projects.records import checked_name
@@ -105,7 +111,7 @@ def _periods(data: ShiftData) -> Periods | None:
 def _cuts(data: ShiftData) -> Iterator[Periods]:
     for table in (data.target_columns, data.target_raw_features):
         for name, column in () if table is None else table.items():
-            if name == data.id_column or {"birth", "dob"} & set(words(name)):
+            if name == data.id_column or names_a_birth(name):
                 continue
             # A date that serves as a feature is not the time of scoring.
             if table is not data.target_columns and name not in data.unused_features:

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
-from transcal_core.data.dates import distinct_values, names_a_time, read_dates
-from transcal_core.data.names import natural_key, words
+from transcal_core.data.dates import distinct_values, names_a_birth, names_a_time, read_dates
+from transcal_core.data.names import natural_key
 from transcal_core.data.split import Split
 
 UNNAMED = "batch-{:08x}"
@@ -29,7 +29,7 @@ def time_of(name: str, rows: Split) -> str | None:
     if (date := _DATE.search(name)) and not _UNNAMED.fullmatch(name):
         return f"{date[1]}-{date[3]}-{date[4]}"
     for header, column in () if rows.columns is None else rows.columns.items():
-        if header == rows.id_column or {"birth", "dob"} & set(words(header)):
+        if header == rows.id_column or names_a_birth(header):
             continue
         if names_a_time(header) or column.dtype.kind == "M":
             values = distinct_values(column)[1]

@@ -15,7 +15,7 @@ SUREST = 1e-3
 # Mean confidence may depart this far from the estimated accuracy, in steps of one point.
 SEARCHED_POINTS = 8
 # A correction of this many standard errors of the accuracy is halved.
-CAUTION = 0.5
+_CAUTION = 0.5
 
 
 def with_mean(chances: Floats, mean: float, surest: float = SUREST) -> Floats:
@@ -28,6 +28,12 @@ def with_mean(chances: Floats, mean: float, surest: float = SUREST) -> Floats:
     )
     moved: Floats = 1 / (1 + against * np.exp(shift))
     return moved
+
+
+def share_to_correct(change: float, interval: tuple[float, float]) -> float:
+    """Return how much of a change in mean confidence to make, given the accuracy's interval."""
+    noise = (_CAUTION * (interval[1] - interval[0]) / (2 * Z)) ** 2
+    return change**2 / (change**2 + noise + 1e-12)
 
 
 def best_temperature(problem: Problem, chances: Floats, interval: tuple[float, float]) -> float:
@@ -46,6 +52,5 @@ def best_temperature(problem: Problem, chances: Floats, interval: tuple[float, f
     confidences = top_confidences(problem.data.target_logits[rows], temperatures)
     errors = np.round([ece(confidence, chances[rows]) for confidence in confidences], 4)
     change = top_confidence(problem.data.target_logits[rows], 1.0) - confidences[errors.argmin()]
-    signal, noise = change.mean() ** 2, (CAUTION * (interval[1] - interval[0]) / (2 * Z)) ** 2
-    shrunk = temperatures[errors.argmin()] ** (signal / (signal + noise + 1e-12))
+    shrunk = temperatures[errors.argmin()] ** share_to_correct(float(change.mean()), interval)
     return float(np.clip(shrunk, *problem.temperatures_for(np.array(interval[::-1]))))

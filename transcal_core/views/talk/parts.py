@@ -46,9 +46,12 @@ class Talk:
         return reason.message if reason.code == TOO_FEW_ROWS else ""
 
 
-def bar(name: str, accuracy: Quantity, kind: str) -> Bar:
-    text = f"{'' if accuracy.measured else '≈ '}{percent(accuracy.value, 0)}"
-    return Bar(name, basis_in_words(accuracy), accuracy.value, text, kind)
+def whole_percent(rate: Quantity) -> str:
+    return f"{'' if rate.measured else '≈ '}{percent(rate.value, 0)}"
+
+
+def bar(name: str, rate: Quantity, kind: str) -> Bar:
+    return Bar(name, basis_in_words(rate), rate.value, whole_percent(rate), kind)
 
 
 @dataclass(frozen=True)

@@ -7,24 +7,16 @@ import numpy as np
 
 from transcal_core.analysis.analysis import Analysis
 from transcal_core.analysis.quantity import Quantity
-from transcal_core.views.formatting import basis_in_words, counted, in_words, percent, percent_range
+from transcal_core.views.formatting import basis_in_words, counted, in_words, percent_range
 from transcal_core.views.talk import drawings
 from transcal_core.views.talk.drawings import Bar, Figure
-from transcal_core.views.talk.parts import Slide, Talk
+from transcal_core.views.talk.parts import Slide, Talk, bar, whole_percent
 
 _BLIND = "If the right answers change while the cases look the same, no estimate can see that."
 
 
 def _cases(talk: Talk) -> str:
     return f"“{talk.raw.binary_split().name}” cases"
-
-
-def _figure(rate: Quantity) -> str:
-    return f"{'' if rate.measured else '≈ '}{percent(rate.value, 0)}"
-
-
-def _bar(name: str, rate: Quantity, kind: str) -> Bar:
-    return Bar(name, basis_in_words(rate), rate.value, _figure(rate), kind)
 
 
 def _share_flagged(raw: Analysis, source: bool = False) -> float:
@@ -58,11 +50,13 @@ def caught_in_words(talk: Talk) -> str:
 def validated(talk: Talk) -> Slide:
     recall, false = talk.raw.source_metrics["recall"], _false_alarms(talk.raw, source=True)
     figures = [
-        Figure(_figure(recall), f"of the {_cases(talk)} caught", basis_in_words(recall), "old")
+        Figure(
+            whole_percent(recall), f"of the {_cases(talk)} caught", basis_in_words(recall), "old"
+        )
     ]
     if false is not None:
         figures.append(
-            Figure(_figure(false), "of its alarms false", basis_in_words(false), "claim")
+            Figure(whole_percent(false), "of its alarms false", basis_in_words(false), "claim")
         )
     caught = round(100 * recall.value)
     return Slide(
@@ -90,8 +84,8 @@ def flagged(talk: Talk) -> Slide:
 
 def _bars(talk: Talk) -> list[Bar]:
     return [
-        _bar("Caught among the old cases", talk.raw.source_metrics["recall"], "old"),
-        _bar("Caught now: our estimate", talk.label_free.metrics["recall"], "estimate"),
+        bar("Caught among the old cases", talk.raw.source_metrics["recall"], "old"),
+        bar("Caught now: our estimate", talk.label_free.metrics["recall"], "estimate"),
     ]
 
 
@@ -118,14 +112,14 @@ def truth(talk: Talk) -> Slide:
     labels = counted(known.labels_used, "label")
     opening = "The labels say that" if known.measured else f"With {labels}, we estimate that"
     inside = "inside" if likely[0] <= known.value <= likely[1] else "outside"
-    bar = (
-        _bar("The truth", known, "truth")
+    last = (
+        bar("The truth", known, "truth")
         if known.measured
-        else _bar(f"With {labels}", known, "narrowed")
+        else bar(f"With {labels}", known, "narrowed")
     )
     return Slide(
         f"{opening} {caught_in_words(talk)}.",
-        drawings.bars([*_bars(talk), bar], likely, first_in_range=2),
+        drawings.bars([*_bars(talk), last], likely, first_in_range=2),
         f"That is {inside} the range that we gave without labels.",
         moves=True,
     )
